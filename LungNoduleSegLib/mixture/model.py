@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
-from ..errors import InputError
 from .histogram import HU_LEVELS, level_of
 
 LOGISTIC_VARIANCE = np.pi**2 / 3
@@ -52,46 +50,19 @@ class Mixture:
         """The whole mixture's log density at each value."""
         return np.logaddexp.reduce(self.log_densities(values_hu), axis=0)
 
-    def posteriors(
-        self,
-        values_hu: np.ndarray,
-        *,
-        weighted: bool = True,
-        smoothing_voxels: float | np.ndarray = 0,
-        voters: np.ndarray | None = None,
-    ) -> np.ndarray:
+    def posteriors(self, values_hu: np.ndarray, *, weighted: bool = True) -> np.ndarray:
         """The probability of each component at each voxel: float32 of shape (components, *values' shape).
 
         Args:
             values_hu: Read to the nearest HU, with padding and NaN as air.
             weighted: False leaves the weights out, so that the most likely component wins however rare it is.
-            smoothing_voxels: Let neighbours vote, by a Gaussian of this standard deviation (one, or one an axis).
-            voters: A mask of the voxels that vote; all by default. Far from any, the probabilities are zero.
         """
-        if not np.all(np.isfinite(smoothing_voxels) & np.greater_equal(smoothing_voxels, 0)):
-            raise InputError("The smoothing must be zero or a positive number.")
         table = self._level_log_densities(weighted)
         table = np.exp(np.maximum(table - table.max(axis=0), -60))
-        posteriors = (table / table.sum(axis=0)).astype(np.float32).take(level_of(values_hu), axis=1)
-        if np.any(smoothing_voxels):
-            for posterior in posteriors:
-                votes = posterior if voters is None else posterior * voters
-                ndimage.gaussian_filter(votes, smoothing_voxels, output=posterior, truncate=3)
-            posteriors /= np.maximum(posteriors.sum(axis=0), 1e-30)
-        return posteriors
+        return (table / table.sum(axis=0)).astype(np.float32).take(level_of(values_hu), axis=1)
 
-    def labels(
-        self,
-        values_hu: np.ndarray,
-        *,
-        weighted: bool = True,
-        smoothing_voxels: float | np.ndarray = 0,
-        voters: np.ndarray | None = None,
-    ) -> np.ndarray:
+    def labels(self, values_hu: np.ndarray, *, weighted: bool = True) -> np.ndarray:
         """The most probable component at each voxel, from 0, as uint8. The arguments are those of `posteriors`."""
-        if np.any(smoothing_voxels):
-            posteriors = self.posteriors(values_hu, weighted=weighted, smoothing_voxels=smoothing_voxels, voters=voters)
-            return posteriors.argmax(axis=0).astype(np.uint8)
         return self._level_log_densities(weighted).argmax(axis=0).astype(np.uint8)[level_of(values_hu)]
 
     def _level_log_densities(self, weighted: bool) -> np.ndarray:

@@ -12,6 +12,7 @@ from ..progress import Cancel, Progress, reporter
 from .fit import MIN_P, check_fit_options, fit_mixture
 from .histogram import HU_LEVELS, Histogram, count_levels, level_of
 from .model import Mixture
+from .voting import vote
 
 MAX_SMOOTHING_MM = 10.0
 _SLAB_VOXELS = 4_000_000
@@ -87,16 +88,13 @@ def classify_tissues(
 
     labels = np.zeros(volume.shape, np.uint8)
     counts = np.zeros((len(mixture), HU_LEVELS.size), np.int64)
-    sigma = smoothing_mm / volume.spacing_mm
+    votes, sigma = mixture.posteriors(HU_LEVELS, weighted=weighted), smoothing_mm / volume.spacing_mm
     for slab in slabs:
         report(0.6 + 0.4 * slab.start / len(inside), "Labelling voxels")
         here = inside[slab]
         found_hu = values_hu[slab][here]
-        if smoothing_mm:
-            margin = int(np.ceil(3 * sigma[0]))
-            wide = slice(max(slab.start - margin, 0), slab.stop + margin)
-            votes = mixture.labels(values_hu[wide], weighted=weighted, smoothing_voxels=sigma, voters=inside[wide])
-            found = votes[slab.start - wide.start :][: len(here)][here]
+        if smoothing_mm and found_hu.size:
+            found = vote(votes, values_hu, inside, slab, sigma)
         else:
             found = mixture.labels(found_hu, weighted=weighted)
         labels[near][slab][here] = found + 1
@@ -121,8 +119,11 @@ def _placed(volume: Volume, region: Volume) -> tuple[np.ndarray, np.ndarray]:
         raise InputError(f"The region holds the value {region.stored.min():g}, so it is no mask.")
     if not region.stored.any():
         raise InputError("The region is empty.")
-    inside, first = _cropped(region.array != 0)
-    corners = volume.index_of(region.point_at(first + np.argwhere(np.ones((2, 2, 2))) * inside.shape - 0.5))
+    inside, first = _cropped(region.array)
+    edges = first + np.argwhere(np.ones((2, 2, 2))) * inside.shape - 0.5
+    corners = volume.index_of(region.point_at(edges))
+    if (region.shape == volume.shape).all() and np.abs(corners - edges).max() < 0.5:
+        return inside, first  # Resampling would change nothing.
     start = np.maximum(np.floor(corners.min(axis=0)), 0).astype(int)
     stop = np.minimum(np.ceil(corners.max(axis=0)) + 1, volume.shape).astype(int)
     if (start < stop).all():
@@ -130,14 +131,14 @@ def _placed(volume: Volume, region: Volume) -> tuple[np.ndarray, np.ndarray]:
         resampled = sitk.Resample(region.image_of(inside, first), grid, interpolator=sitk.sitkNearestNeighbor)
         voxels = sitk.GetArrayViewFromImage(resampled).transpose(volume.axes)
         if voxels.any():
-            inside, first = _cropped(np.flip(voxels, tuple(np.flatnonzero(volume.flipped))) != 0)
+            inside, first = _cropped(np.flip(voxels, tuple(np.flatnonzero(volume.flipped))))
             return inside, start + first
     raise InputError("The region covers no voxel of the scan. Was it drawn on another scan?")
 
 
 def _cropped(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     start, stop = bounds(mask)
-    return mask[box(start, stop)], start
+    return mask[box(start, stop)].astype(bool), start
 
 
 def _summary(index: int, mixture: Mixture, counts: np.ndarray, voxel_ml: float) -> TissueClass:

@@ -41,11 +41,3 @@ def test_air_is_not_given_to_the_widest_component():
 def test_leaving_out_the_weights_favours_the_rare_class():
     values_hu = np.arange(-850, -400)
     assert LUNG_AND_VESSELS.labels(values_hu, weighted=False).sum() > LUNG_AND_VESSELS.labels(values_hu).sum()
-
-
-def test_neighbours_outvote_noise():
-    truth = np.indices((40, 40))[0] >= 20
-    values_hu = np.random.default_rng(0).normal(np.where(truth, -600, -700), 50)
-    mixture = mixture_of((0.5, -700, 18, 4), (0.5, -600, 18, 4))
-    assert (mixture.labels(values_hu) != truth).mean() > 0.1
-    assert (mixture.labels(values_hu, smoothing_voxels=1.5) != truth).mean() < 0.02
