@@ -33,13 +33,12 @@ class ModelPicker:
         return Job("Starting", lambda _: lns.shipped_models(), finish)
 
     def show(self, model: str) -> None:
-        self._model, listed = model, list(dict.fromkeys([*self._shipped, model]))
-        if listed != self._listed:
-            self._listed = listed
+        self._model, self._listed = model, list(dict.fromkeys([*self._shipped, model]))
+        labels = [*(name if name in self._shipped else f"Folder {Path(name).name}" for name in self._listed), _BROWSE]
+        if labels != [self.box.itemText(index) for index in range(self.box.count)]:
             self.box.clear()
-            self.box.addItems([name if name in self._shipped else f"Folder {Path(name).name}" for name in listed])
-            self.box.addItem(_BROWSE)
-        self.box.currentIndex = listed.index(model)
+            self.box.addItems(labels)
+        self.box.currentIndex = self._listed.index(model)
 
     def show_device(self, device: str) -> None:
         self.device.text = "GPU (CUDA)" if device.startswith("cuda") else "CPU"

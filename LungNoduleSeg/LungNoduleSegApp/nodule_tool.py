@@ -11,8 +11,8 @@ import numpy as np
 import LungNoduleSegLib as lns
 from LungNoduleSegLib.progress import Progress
 
-from . import dependencies
 from .clicks import Click, Intent
+from .install import onnx_runtime
 from .scene.nodules import NoduleSegment, Points, Record
 from .scene.patch import Patch, common_box
 from .scene.scan import Scan
@@ -20,7 +20,7 @@ from .scene.segments import Canvas
 from .scene.space import Space, flipped
 from .worker import Job, Worker
 
-DOUBT = "It may be a vessel or other normal tissue: check it."
+_DOUBT = "It may be a vessel or other normal tissue: check it."
 
 _REACH_MM = 20.0
 """A correction further than this from the selected nodule's box was meant for something else."""
@@ -66,12 +66,12 @@ class NoduleTool:
 
         def load() -> Job | None:
             model = self._workspace.model
-            if not dependencies.has_runtime():
+            if not onnx_runtime.has_runtime():
                 return None
             return Job("Loading the model", lambda _: lns.load_model(model).device, self._workspace.show_device)
 
         if self._workspace.method == "network":
-            self._worker.submit_later(dependencies.install_runtime)
+            self._worker.submit_later(onnx_runtime.install_runtime)
             self._worker.submit_later(load)
 
     def click(self, click: Click) -> None:
@@ -88,8 +88,8 @@ class NoduleTool:
 
     def _prepare(self, click: Click) -> Job | None:
         scan = Scan(self._workspace.ct)
-        if self._workspace.method == "network" and not dependencies.has_runtime():
-            raise lns.InputError(dependencies.MISSING)
+        if self._workspace.method == "network":
+            onnx_runtime.require_runtime()
         refused, self._refused_ras = self._refused_ras, None
         if (
             click.intent is Intent.INCLUDE
@@ -183,7 +183,7 @@ class NoduleTool:
         display = nodule.node.GetDisplayNode()
         display.SetVisibility(True)
         display.SetSegmentVisibility(nodule.segment_id, True)
-        doubt = f" {DOUBT}" if record.doubtful else ""
+        doubt = f" {_DOUBT}" if record.doubtful else ""
         self._worker.status.say(f"{nodule.name} {verb}.{doubt}", warning=record.doubtful)
 
     def _select_known(self, nodule: NoduleSegment) -> None:

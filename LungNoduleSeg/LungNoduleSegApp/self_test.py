@@ -13,8 +13,9 @@ import vtk
 import LungNoduleSegLib as lns
 from LungNoduleSegLib.phantom import chest_phantom
 
-from .dependencies import has_runtime
-from .scene.space import RAS_LPS, flipped
+from .install.onnx_runtime import has_runtime
+from .scene.nodes import add_ct
+from .scene.space import flipped
 from .scene.table import table_of
 
 _LIMIT_S = 300
@@ -35,9 +36,7 @@ def _flow(test: Any) -> None:
     slicer.mrmlScene.Clear(0)
     slicer.app.layoutManager().setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
     phantom = chest_phantom(spacing_mm=(1.25, 1.25, 1.5))
-    volume, ras = lns.Volume.of(phantom.ct), flipped(phantom.nodule_lps)
-    ct = slicer.util.addVolumeFromArray(volume.stored, RAS_LPS @ volume.ijk_to_lps, "Phantom")
-    slicer.util.setSliceViewerLayers(background=ct, fit=True)
+    ct, ras = add_ct(lns.Volume.of(phantom.ct), "Phantom"), flipped(phantom.nodule_lps)
     truth = lns.Volume.of(phantom.nodule).stored > 0
 
     def check_nodule(node: Any, segment_id: str) -> None:

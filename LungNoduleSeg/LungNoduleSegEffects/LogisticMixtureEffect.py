@@ -45,8 +45,7 @@ class LogisticMixtureEffect(NoduleEffect):
         self.smoothing.maximum, self.smoothing.suffix = _MAX_SMOOTHING_MM, " mm"
         self.smoothing.toolTip = "Lets neighbouring voxels vote, which removes the speckle of noise."
         self.smoothing.connect("valueChanged(int)", lambda value: effect.setParameter("SmoothingMm", value))
-        self.apply, self.histogram, self.splitting = qt.QPushButton("Apply"), qt.QLabel(), qt.QWidget()
-        self.apply.connect("clicked()", self._apply)
+        self.apply, self.histogram, self.splitting = self.apply_button(self._prepare), qt.QLabel(), qt.QWidget()
         form = qt.QFormLayout(self.splitting)
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow("Classes:", self.classes)
@@ -73,10 +72,6 @@ class LogisticMixtureEffect(NoduleEffect):
         is_clicking = self.option("Mode") == "nodule"
         return is_clicking and super().processInteractionEvents(interactor, event, view)
 
-    def _apply(self) -> None:
-        if not self.worker.is_busy:
-            self.worker.submit(self._prepare)
-
     def _prepare(self) -> Job:
         scan, canvas = Scan(self.ct), Canvas(self.settings.GetSegmentationNode())
         classes, smoothing_mm = (int(self.option(key)) for key in ("Classes", "SmoothingMm"))
@@ -100,11 +95,10 @@ class LogisticMixtureEffect(NoduleEffect):
             parts: list[Part] = []
             for kind in tissues.classes:
                 report(0.7 + 0.3 * len(parts) / len(tissues.classes), "Making the segments")
-                patch = canvas.fit(Patch.of_mask(tissues.labels, kind.label))
-                surface = canvas.surface(patch) if canvas.has_surfaces else None
                 red, green, blue = (channel / 255 for channel in kind.colour)
                 structure = replace(TISSUE, name=f"{name}: {kind.name}", color=(red, green, blue))
-                parts.append(Part(f"{role}{kind.label}", structure, patch, surface))
+                mask = Patch.of_mask(tissues.labels, kind.label)
+                parts.append(Part.on(canvas, f"{role}{kind.label}", structure, mask))
             return parts, mixture.draw_histogram(tissues, size=_PICTURE_PX)
 
         def finish(result: tuple[list[Part], Any]) -> None:

@@ -27,18 +27,13 @@ class LungsEffect(Effect):
         )
 
     def add_options(self) -> None:
-        self.airways, self.apply = qt.QCheckBox("Also the central airways"), qt.QPushButton("Apply")
+        self.airways, self.apply = qt.QCheckBox("Also the central airways"), self.apply_button(self._prepare)
         self.airways.connect("clicked(bool)", lambda on: self.scriptedEffect.setParameter("Airways", int(on)))
-        self.apply.connect("clicked()", self._apply)
         self.scriptedEffect.addOptionsWidget(self.airways)
         self.scriptedEffect.addOptionsWidget(self.apply)
 
     def updateGUIFromMRML(self) -> None:
         self.airways.checked = self.option("Airways") == "1"
-
-    def _apply(self) -> None:
-        if not self.worker.is_busy:
-            self.worker.submit(self._prepare)
 
     def _prepare(self) -> Job:
         scan, canvas = Scan(self.ct), Canvas(self.settings.GetSegmentationNode())
@@ -51,9 +46,7 @@ class LungsEffect(Effect):
                 if kind is AIRWAYS and not with_airways:
                     continue
                 report(0.74 + 0.06 * label, "Making the segments")
-                patch = canvas.fit(Patch.of_mask(labels, label))
-                surface = canvas.surface(patch) if canvas.has_surfaces else None
-                parts.append(Part(f"lungs.{label}", kind, patch, surface))
+                parts.append(Part.on(canvas, f"lungs.{label}", kind, Patch.of_mask(labels, label)))
             return parts
 
         def finish(parts: list[Part]) -> None:

@@ -1,6 +1,7 @@
 """What the three effects share: loading, options in the scene, background work and writing several segments."""
 
 import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -8,17 +9,19 @@ from typing import Any, ClassVar
 import qt
 import slicer
 from LungNoduleSegApp.scene.masking import masked
+from LungNoduleSegApp.scene.nodes import file_beside
 from LungNoduleSegApp.scene.patch import Patch
-from LungNoduleSegApp.scene.scan import Scan, file_beside
+from LungNoduleSegApp.scene.scan import Scan
 from LungNoduleSegApp.scene.segments import Canvas, describe, new_segment_id, tag_of, write_segment
 from LungNoduleSegApp.status import Status
-from LungNoduleSegApp.worker import Worker
+from LungNoduleSegApp.worker import Job, Worker
 from SegmentEditorEffects import AbstractScriptedSegmentEditorEffect
 
 import LungNoduleSegLib as lns
 from LungNoduleSegLib.terminology import Structure
 
 NOT_EDITABLE = "The result lies outside the editable area, so nothing was written. See Masking, below."
+CHOSE_ANOTHER = "Another scan or segmentation was chosen during the work, so nothing was written."
 _ROLE = "LungNoduleSeg.Role"
 
 
@@ -31,6 +34,12 @@ class Part:
     structure: Structure
     patch: Patch
     surface: Any
+
+    @classmethod
+    def on(cls, canvas: Canvas, role: str, structure: Structure, mask: Patch) -> "Part":
+        """Of a mask in world coordinates. It suits a worker, where making the surface holds up nothing."""
+        patch = canvas.fit(mask)
+        return cls(role, structure, patch, canvas.surface(patch) if canvas.has_surfaces else None)
 
 
 class Effect(AbstractScriptedSegmentEditorEffect):
@@ -74,6 +83,12 @@ class Effect(AbstractScriptedSegmentEditorEffect):
     def add_options(self) -> None:
         raise NotImplementedError
 
+    def apply_button(self, prepare: Callable[[], Job]) -> qt.QPushButton:
+        """It does nothing while work runs."""
+        button = qt.QPushButton("Apply")
+        button.connect("clicked()", lambda: None if self.worker.is_busy else self.worker.submit(prepare))
+        return button
+
     def deactivate(self) -> None:
         self.worker.cancel()
         self.status.say("")
@@ -94,7 +109,7 @@ class Effect(AbstractScriptedSegmentEditorEffect):
         scan.require_unchanged()
         canvas.require_unchanged()
         if self.ct is not scan.node or self.settings.GetSegmentationNode() is not canvas.node:
-            raise lns.InputError("Another scan or segmentation was chosen during the work, so nothing was written.")
+            raise lns.InputError(CHOSE_ANOTHER)
 
     def write_parts(self, parts: list[Part], *, stale_role_prefix: str | None = None) -> list[str]:
         """As one step that can be undone. Returns the segments' IDs. Others whose role has the prefix are removed."""

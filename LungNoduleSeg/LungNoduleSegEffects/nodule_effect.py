@@ -7,14 +7,15 @@ from LungNoduleSegApp.clicks import HINT, read_click
 from LungNoduleSegApp.model_picker import DEFAULT_MODEL
 from LungNoduleSegApp.nodule_tool import NoduleTool
 from LungNoduleSegApp.scene.masking import masked
+from LungNoduleSegApp.scene.nodes import file_beside
 from LungNoduleSegApp.scene.nodules import NoduleSegment, Record, nodules_in
 from LungNoduleSegApp.scene.patch import Patch
-from LungNoduleSegApp.scene.scan import Scan, file_beside
+from LungNoduleSegApp.scene.scan import Scan
 from LungNoduleSegApp.scene.segments import new_segment_id
 
 import LungNoduleSegLib as lns
 
-from .effect import NOT_EDITABLE, Effect
+from .effect import CHOSE_ANOTHER, NOT_EDITABLE, Effect
 
 CLICK_HELP = (
     f"<p>{HINT}</p><p>The nodule goes into the selected segment if that is empty, and into a new one otherwise. "
@@ -65,14 +66,14 @@ class NoduleEffect(Effect):
     def new_nodule(self, scan: Scan) -> NoduleSegment:
         selected = self.selected
         if selected.node is None or self.ct is not scan.node:
-            raise lns.InputError("Another scan or segmentation was chosen during the work, so nothing was written.")
+            raise lns.InputError(CHOSE_ANOTHER)
         if selected.exists and selected.patch.is_empty:
             return selected
         return NoduleSegment(selected.node, new_segment_id(selected.node))
 
     def write(self, nodule: NoduleSegment, patch: Patch, record: Record) -> None:
         if nodule.node is not self.settings.GetSegmentationNode():
-            raise lns.InputError("Another segmentation was chosen during the work, so nothing was written.")
+            raise lns.InputError(CHOSE_ANOTHER)
         patch = masked(self.settings, nodule.segment_id, patch)
         if patch.is_empty:
             raise lns.InputError(NOT_EDITABLE)

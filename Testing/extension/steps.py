@@ -77,6 +77,12 @@ def choose(host, box, text):
     host.settle()
 
 
+def export(host, button, path):
+    host.person.answers.append(path)
+    host.press(button)
+    host.settle()
+
+
 def paint(node, segment_id, ct, mask):
     slicer.util.updateSegmentBinaryLabelmapFromArray(mask.astype(np.uint8), node, segment_id, ct)
 

@@ -1,5 +1,3 @@
-import shutil
-
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -12,7 +10,6 @@ from Testing.extension.steps import (
     Held,
     choose,
     click,
-    count,
     dice,
     open_editor,
     paint,
@@ -231,16 +228,3 @@ def test_the_options_limits_are_the_librarys(host, chest):
 
     *_, effect = open_editor(host, chest, "Logistic mixture")
     assert (effect.classes.maximum, effect.smoothing.maximum) == (mixture.MAX_COMPONENTS, mixture.MAX_SMOOTHING_MM)
-
-
-def test_a_model_folder_of_ones_own_is_kept_in_the_scene_and_a_broken_one_is_refused(host, slab, tmp_path):
-    folder = shutil.copytree(data.ROOT / "LungNoduleSegLib" / "models" / "default", tmp_path / "mön modèle")
-    _, node, effect = open_editor(host, slab, "Nodule network")
-    host.person.answers.extend([tmp_path, folder])
-    choose(host, effect.picker.box, "Choose a folder…")
-    assert "model.json" in said(effect)
-    choose(host, effect.picker.box, "Choose a folder…")
-    click(host, NODULE)
-    assert list(segments(node, slab)) == ["Nodule 1"] and effect.picker.device.text == "CPU"
-    assert effect.settings.GetAttribute("Nodule network.Model") == str(folder)
-    assert effect.picker.box.currentText == "Folder mön modèle" and count("Segmentation") == 1

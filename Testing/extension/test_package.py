@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from LungNoduleSegLib import shipped_models
 from Testing.data import ROOT
 from Utilities.package_extension import module_files
 
@@ -49,7 +50,8 @@ def test_cmake_installs_every_file_on_disk(tmp_path):
     subprocess.run(command, check=True, capture_output=True)
     installed = (tmp_path / "build" / "installed.txt").read_text().splitlines()
     assert sorted(installed) == sorted(module_files())
-    assert {"LungNoduleSegLib/models/default/model.onnx", "LungNoduleSegEffects/LungsEffect.png"} <= set(installed)
+    models = {f"LungNoduleSegLib/models/{name}/model.{kind}" for name in shipped_models() for kind in ("json", "onnx")}
+    assert models and {*models, "LungNoduleSegEffects/LungsEffect.png"} <= set(installed)
     assert [name for name in installed if "/" not in name] == ["LungNoduleSeg.py"]
 
 

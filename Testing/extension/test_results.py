@@ -11,19 +11,13 @@ import SimpleITK as sitk
 from LungNoduleSegLib.io import dicom_files
 from LungNoduleSegLib.phantom import chest_phantom
 from Testing import data
-from Testing.extension.steps import NODULE, count, paint, ras, said, segment, slicer, voxels
+from Testing.extension.steps import NODULE, count, export, paint, ras, said, segment, slicer, voxels
 
 
 @pytest.fixture
 def panel(panel):
     panel.session.set_option("Method", "mixture")
     return panel
-
-
-def export(host, button, path):
-    host.person.answers.append(path)
-    host.press(button)
-    host.settle()
 
 
 def test_the_table_follows_the_nodules(host, slab, panel):

@@ -155,8 +155,3 @@ def test_a_scan_with_no_lungs_is_refused_by_name(host, panel):
     host.add_volume(image)
     search(host)
     assert "No lungs" in said(panel) and not panel.review.review.visible
-
-
-def test_the_detector_is_no_choice_of_model(host, panel):
-    assert "detector" in lns.shipped_models() and panel.advanced.picker.box.findText("detector") < 0
-    assert panel.advanced.detector.box.currentText == "detector"

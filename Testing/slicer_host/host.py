@@ -189,6 +189,10 @@ class Host:
         slicer.util.setSliceViewerLayers(background=node, fit=True)
         return node
 
+    def add_segmentation(self, path):
+        """Load a file with Slicer's own reader, as Add Data does."""
+        return slicer.modules.segmentations.logic().LoadSegmentationFromFile(str(path))
+
     def file_in_database(self, node, files):
         """Mark a volume as the DICOM module does. The files come in the order of its slices."""
         import pydicom

@@ -14,10 +14,10 @@ import shiboken6
 from PySide6 import QtCore, QtGui, QtWidgets
 
 QT_CLASSES = {
-    QtCore: "QObject QPoint QSize QTimer Qt",
-    QtGui: "QColor QCursor QIcon QKeySequence QPixmap QShortcut QVector3D",
-    QtWidgets: "QAbstractItemView QApplication QCheckBox QComboBox QFileDialog QFormLayout QFrame QGridLayout "
-    "QHBoxLayout QHeaderView QLabel QLineEdit QMenu QMessageBox QProgressBar QPushButton QSlider QSpinBox "
+    QtCore: "QTimer Qt",
+    QtGui: "QColor QCursor QIcon QKeySequence QPixmap QShortcut",
+    QtWidgets: "QAbstractItemView QApplication QCheckBox QComboBox QFileDialog QFormLayout QGridLayout "
+    "QHBoxLayout QHeaderView QLabel QLineEdit QMessageBox QProgressBar QPushButton QSlider QSpinBox "
     "QTableWidget QTableWidgetItem QVBoxLayout QWidget",
 }
 """Classes that Slicer's `qt` has under both Qt 5 and Qt 6."""

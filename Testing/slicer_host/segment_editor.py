@@ -34,7 +34,7 @@ class qSlicerSegmentEditorScriptedEffect(QtCore.QObject):
 
     def __init__(self, parent):
         super().__init__(parent)
-        self._python, self._editor, self._active = None, None, False
+        self._python, self._editor = None, None
         self._frame = QtWidgets.QFrame()
         QtWidgets.QFormLayout(self._frame).setContentsMargins(4, 4, 4, 4)
 
@@ -55,9 +55,6 @@ class qSlicerSegmentEditorScriptedEffect(QtCore.QObject):
 
     def _call(self, hook, *args):
         return guarded(getattr(self._python, hook), *args) if hasattr(self._python, hook) else None
-
-    def active(self):
-        return self._active
 
     def parameterSetNode(self):
         return self._editor._node if self._editor else None
@@ -154,17 +151,11 @@ class qMRMLSegmentEditorWidget(QtWidgets.QWidget):
         """The Add button. Slicer's logic gives the new segment the code of the last one."""
         return self._logic.AddEmptySegment("", 0)
 
-    def currentSegmentID(self):
-        return self._logic.GetCurrentSegmentID()
-
     def undo(self):
         self._logic.Undo()
 
     def redo(self):
         self._logic.Redo()
-
-    def effectByName(self, name):
-        return self._effects.get(name)
 
     def activeEffect(self):
         return self._active
@@ -174,7 +165,6 @@ class qMRMLSegmentEditorWidget(QtWidgets.QWidget):
             interactor.RemoveObserver(tag)
         self._observations = []
         if self._active:
-            self._active._active = False
             self._active._frame.hide()
             self._active._call("deactivate")
         effect = self._active = self._effects[name] if name else None
@@ -186,7 +176,6 @@ class qMRMLSegmentEditorWidget(QtWidgets.QWidget):
         for widget in layout._widgets.values():
             for event in VIEW_EVENTS:
                 self._observe(widget, getattr(vtk.vtkCommand, f"{event}Event"))
-        effect._active = True
         effect._frame.show()
         effect._call("updateGUIFromMRML")
         effect._call("activate")

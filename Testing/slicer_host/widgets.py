@@ -49,7 +49,6 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
     noneDisplay = stored(str, "noneDisplay", "None")
     addEnabled = stored(bool, "addEnabled", True)
     removeEnabled = stored(bool, "removeEnabled", True)
-    selectNodeUponCreation = stored(bool, "selectNodeUponCreation", True)
 
     def __init__(self, parent=None):
         super().__init__(parent)

@@ -9,11 +9,11 @@ import qt
 import slicer
 
 from ..scene.axes import draw_axes
-from ..scene.camera import centre_3d_views
+from ..scene.camera import go_to
 from ..scene.nodules import NoduleSegment, all_nodules
 from ..scene.space import Space, flipped
 from ..status import plain_label
-from .row_list import make_row_list
+from .row_list import row_list
 from .session import Session
 
 if TYPE_CHECKING:
@@ -30,10 +30,8 @@ class ListSection:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._rows: list[NoduleSegment] = []
-        self.table = qt.QTableWidget(0, len(_COLUMNS))
-        self.table.setHorizontalHeaderLabels(list(_COLUMNS))
+        self.table = row_list(_COLUMNS, self._go_to)
         self.table.horizontalHeader().setSectionResizeMode(qt.QHeaderView.Stretch)
-        make_row_list(self.table, self._go_to)
         self.details, self.bands = plain_label(), plain_label()
         self.details.setTextInteractionFlags(qt.Qt.TextSelectableByMouse)
         self.lobe, self.kind, self.axes = qt.QComboBox(), qt.QComboBox(), qt.QCheckBox("Show axes")
@@ -91,13 +89,9 @@ class ListSection:
         self._session.select(nodule)
         found, patch = self._session.measurer.result(nodule), nodule.patch
         if not isinstance(found, str):
-            ras = flipped(found.measurements.long_axis_lps).mean(axis=0)
+            go_to(flipped(found.measurements.long_axis_lps).mean(axis=0))
         elif not patch.is_empty:
-            ras = Space(nodule.node).to_world(patch.middle())
-        else:
-            return
-        slicer.modules.markups.logic().JumpSlicesToLocation(*ras, True)
-        centre_3d_views(ras)
+            go_to(Space(nodule.node).to_world(patch.middle()))
 
     def _annotate(self, **details: str | None) -> None:
         if nodule := self._session.current:
@@ -122,7 +116,7 @@ def _cells(nodule: NoduleSegment, found: Finding | str) -> tuple[str, ...]:
     name = f"{nodule.name} (check)" if nodule.record.doubtful else nodule.name
     if isinstance(found, str):
         return name, "", "", ""
-    from LungNoduleSegLib.measurement.guidelines import rounded
+    from LungNoduleSegLib.measurement import rounded
 
     figures = found.measurements
     axes = f"{rounded(figures.long_axis_mm, 1)} \N{MULTIPLICATION SIGN} {rounded(figures.short_axis_mm, 1)}"

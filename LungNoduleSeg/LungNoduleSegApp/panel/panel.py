@@ -10,6 +10,7 @@ from .advanced_section import AdvancedSection
 from .click_section import ClickSection
 from .growth_section import GrowthSection
 from .list_section import ListSection
+from .loose_section import LooseSection
 from .results_section import ResultsSection
 from .review_section import ReviewSection
 from .scan_section import ScanSection
@@ -24,10 +25,12 @@ class Panel:
         self.scan, self.click, self.list = ScanSection(session), ClickSection(session), ListSection(session)
         self.results, self.growth = ResultsSection(session), GrowthSection(session)
         self.review, self.advanced = ReviewSection(session), AdvancedSection(session)
+        self.loose = LooseSection(session)
         self.widget = qt.QWidget()
         column = qt.QVBoxLayout(self.widget)
         column.setContentsMargins(0, 0, 0, 0)
-        for section in (self.scan, self.click, self.review, self.list, self.results, self.growth, self.advanced):
+        sections = self.scan, self.click, self.review, self.loose, self.list, self.results, self.growth, self.advanced
+        for section in sections:
             column.addWidget(section.widget)
             session.listeners.append(section.refresh)
         column.addStretch(1)

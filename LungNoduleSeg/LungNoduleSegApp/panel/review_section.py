@@ -6,14 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 import qt
-import slicer
 
 import LungNoduleSegLib as lns
 from LungNoduleSegLib.progress import Progress
 
-from .. import dependencies
+from ..install import onnx_runtime
 from ..model_picker import DEFAULT_DETECTOR
-from ..scene.camera import centre_3d_views
+from ..scene.camera import go_to
 from ..scene.candidates import (
     Candidate,
     Details,
@@ -29,7 +28,7 @@ from ..scene.patch import Patch
 from ..scene.scan import Scan
 from ..status import plain_label
 from ..worker import Job
-from .row_list import make_row_list
+from .row_list import row_list
 from .session import Session
 
 _COLUMNS = ("Score", "Size and type", "Review")
@@ -47,10 +46,8 @@ class ReviewSection:
         self.button = qt.QPushButton("Find nodules")
         self.button.toolTip = "Search both lungs. What it finds reaches no report until you accept it."
         self.button.connect("clicked()", self._find)
-        self.table = qt.QTableWidget(0, len(_COLUMNS))
-        self.table.setHorizontalHeaderLabels(list(_COLUMNS))
+        self.table = row_list(_COLUMNS, self._go_to)
         self.table.horizontalHeader().setSectionResizeMode(1, qt.QHeaderView.Stretch)
-        make_row_list(self.table, self._go_to)
         self.slider, self.summary = qt.QSlider(qt.Qt.Horizontal), plain_label()
         self.slider.maximum, self.slider.pageStep = len(_THRESHOLDS_PERCENT) - 1, 1
         self.slider.toolTip = "To the right, more nodules are found, and more false candidates."
@@ -119,12 +116,11 @@ class ReviewSection:
 
     def _find(self) -> None:
         if not self._session.worker.is_busy:
-            self._session.worker.submit_later(dependencies.install_runtime)
+            self._session.worker.submit_later(onnx_runtime.install_runtime)
             self._session.worker.submit_later(self._prepare)
 
     def _prepare(self) -> Job:
-        if not dependencies.has_runtime():
-            raise lns.InputError(dependencies.MISSING)
+        onnx_runtime.require_runtime()
         session, scan = self._session, Scan(self._session.ct)
         options: dict[str, Any] = {"method": session.method, "model": session.model}
         detector = session.option("Detector") or DEFAULT_DETECTOR
@@ -152,9 +148,8 @@ class ReviewSection:
 
     def _go_to(self, row: int) -> None:
         if 0 <= row < len(self._rows) and (candidate := self._rows[row]).exists:
-            self._selected, ras = candidate, candidate.middle_ras
-            slicer.modules.markups.logic().JumpSlicesToLocation(*ras, True)
-            centre_3d_views(ras)
+            self._selected = candidate
+            go_to(candidate.middle_ras)
             self._session.refresh_soon()
 
     def _go_on(self) -> None:

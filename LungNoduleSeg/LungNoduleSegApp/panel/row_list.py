@@ -5,8 +5,10 @@ from collections.abc import Callable
 import qt
 
 
-def make_row_list(table: qt.QTableWidget, go_to: Callable[..., None]) -> None:
-    """Make a table read-only, with one row chosen at a time. `go_to` hears of a click or a key that picks a row."""
+def row_list(columns: tuple[str, ...], go_to: Callable[..., None]) -> qt.QTableWidget:
+    """A read-only table with one row chosen at a time. `go_to` hears of a click or a key that picks a row."""
+    table = qt.QTableWidget(0, len(columns))
+    table.setHorizontalHeaderLabels(list(columns))
     table.verticalHeader().hide()
     table.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
     table.setSelectionBehavior(qt.QAbstractItemView.SelectRows)
@@ -14,3 +16,4 @@ def make_row_list(table: qt.QTableWidget, go_to: Callable[..., None]) -> None:
     table.setFixedHeight(150)
     table.connect("cellClicked(int,int)", go_to)
     table.connect("currentCellChanged(int,int,int,int)", go_to)
+    return table

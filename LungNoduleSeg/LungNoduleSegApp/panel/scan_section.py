@@ -6,8 +6,8 @@ import qt
 import slicer
 
 from ..sample_data import load_sample
+from ..scene.nodes import show_lung_window
 from ..scene.nodules import show_only_nodules_of
-from ..scene.scan import show_lung_window
 from .session import Session
 
 
@@ -23,7 +23,7 @@ class ScanSection:
         self.window, self.sample = qt.QPushButton("Lung window"), qt.QPushButton("Load sample CT")
         self.window.connect("clicked()", lambda: show_lung_window(session.ct))
         self.sample.toolTip = "Downloads CTChest from Slicer's Sample Data."
-        self.sample.connect("clicked()", lambda: session.worker.submit(lambda: load_sample(self._sample_loaded)))
+        self.sample.connect("clicked()", lambda: session.worker.submit(lambda: load_sample(session.choose_ct)))
         self.widget = qt.QWidget()
         row = qt.QHBoxLayout(self.widget)
         row.setContentsMargins(0, 0, 0, 0)
@@ -47,7 +47,3 @@ class ScanSection:
             slicer.util.setSliceViewerLayers(background=node, fit=True)
             show_only_nodules_of(node)
         self._session.refresh_soon()
-
-    def _sample_loaded(self, node: Any) -> None:
-        show_lung_window(node)
-        self._session.choose_ct(node)

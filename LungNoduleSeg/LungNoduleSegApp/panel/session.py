@@ -12,6 +12,7 @@ import LungNoduleSegLib as lns
 from ..model_picker import DEFAULT_MODEL
 from ..nodule_tool import NoduleTool
 from ..scene.camera import centre_3d_views
+from ..scene.nodes import loaded_cts, nodes_of_class
 from ..scene.nodules import (
     CT_ROLE,
     NoduleSegment,
@@ -22,7 +23,7 @@ from ..scene.nodules import (
     show_only_nodules_of,
 )
 from ..scene.patch import Patch
-from ..scene.scan import Scan, loaded_cts, nodes_of_class, release_removed_scans
+from ..scene.scan import Scan, release_removed_scans
 from ..scene.segments import GEOMETRY, new_segment_id
 from ..scene.space import Space
 from ..scene.undo import State, Step

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import slicer
 
+from .nodes import file_beside, nodes_of_class
 from .nodules import NoduleSegment
-from .scan import file_beside, nodes_of_class
 from .space import flipped
 
 _AXIS, _SEGMENT, _SEGMENTATION = "LungNoduleSeg.Axis", "LungNoduleSeg.Segment", "LungNoduleSegSegmentation"

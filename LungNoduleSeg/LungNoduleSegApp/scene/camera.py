@@ -1,10 +1,17 @@
-"""The 3D views."""
+"""Where the views look."""
 
 from typing import Any
 
 import numpy as np
+import slicer
 
-from .scan import nodes_of_class
+from .nodes import nodes_of_class
+
+
+def go_to(ras: Any) -> None:
+    """Centre the slice views and the 3D views on a point."""
+    slicer.modules.markups.logic().JumpSlicesToLocation(*ras, True)
+    centre_3d_views(ras)
 
 
 def centre_3d_views(ras: Any) -> None:

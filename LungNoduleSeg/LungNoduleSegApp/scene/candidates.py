@@ -11,9 +11,10 @@ import slicer
 
 from LungNoduleSegLib.terminology import candidate_name
 
+from .nodes import nodes_of_class
 from .nodules import CT_ROLE, NoduleSegment, add_segmentation
 from .patch import Patch
-from .scan import Scan, nodes_of_class
+from .scan import Scan
 from .segments import Canvas, new_segment_id, tag_of, write_segment
 from .space import Space
 

@@ -13,8 +13,9 @@ import slicer
 
 from LungNoduleSegLib.terminology import NODULE, numbered_nodule
 
+from .nodes import file_beside, in_scene, nodes_of_class
 from .patch import Patch, geometry
-from .scan import Scan, file_beside, in_scene, nodes_of_class
+from .scan import Scan
 from .segments import GEOMETRY, TERMINOLOGY, describe, read_segment, tag_of, write_segment
 from .space import Space
 
@@ -76,10 +77,10 @@ class NoduleSegment:
         if not self.exists:
             return False
         has_code = f"~{NODULE.type.scheme}^{NODULE.type.value}^" in tag_of(self.segment, TERMINOLOGY)
-        return self._has_record or (has_code and not self.patch.is_empty)
+        return self.has_record or (has_code and not self.patch.is_empty)
 
     @property
-    def _has_record(self) -> bool:
+    def has_record(self) -> bool:
         return self.exists and bool(tag_of(self.segment, _TAG))
 
     @property
@@ -106,7 +107,7 @@ class NoduleSegment:
 
     def write(self, ct: Any, patch: Patch, record: Record) -> None:
         """Set the voxels. A segment that becomes a nodule gets the code, and a name unless the user gave it one."""
-        is_new, names = not self._has_record, {nodule.name for nodule in nodules_of(ct)}
+        is_new, names = not self.has_record, {nodule.name for nodule in nodules_of(ct)}
         own_name = self.name if self.exists and not _DEFAULT_NAME.fullmatch(self.name) else None
         with slicer.util.NodeModify(self.node):
             segment = write_segment(self.node, self.segment_id, patch)
@@ -149,14 +150,19 @@ def add_segmentation(scan: Scan) -> Any:
     node.GetDisplayNode().SetOpacity2DFill(0.2)
     if scan.is_regular:
         node.SetAndObserveTransformNodeID(scan.node.GetTransformNodeID())
+    give_grid_of(scan, node)
+    node.SetNodeReferenceID(CT_ROLE, scan.node.GetID())
+    file_beside(node, scan.node)
+    return node
+
+
+def give_grid_of(scan: Scan, node: Any) -> None:
+    """Set the grid on which a segmentation is edited."""
     node.SetReferenceImageGeometryParameterFromVolumeNode(scan.node)
     if not scan.is_regular:
         grid = geometry(scan.ijk_to_world, (0, 0, 0), scan.shape[::-1])
         text = slicer.vtkSegmentationConverter.SerializeImageGeometry(grid)
         node.GetSegmentation().SetConversionParameter(GEOMETRY, text)
-    node.SetNodeReferenceID(CT_ROLE, scan.node.GetID())
-    file_beside(node, scan.node)
-    return node
 
 
 def all_nodules() -> list[NoduleSegment]:

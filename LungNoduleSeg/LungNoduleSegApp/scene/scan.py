@@ -13,14 +13,11 @@ from vtk.util.numpy_support import vtk_to_numpy
 import LungNoduleSegLib as lns
 from LungNoduleSegLib.progress import Progress
 
+from .nodes import has_voxels, in_scene
 from .source import require_even_steps, stacked_files
 from .space import RAS_LPS, Space, matrix_of
 from .straighten import regular_grid, straightened
 
-LUNG_WINDOW_HU = (1400, -500)
-"""Width and level of Slicer's own CT-Lung preset."""
-
-_AIR_BELOW_HU = -500
 _straight: dict[str, tuple[object, np.ndarray]] = {}
 _straightening = threading.Lock()
 
@@ -81,43 +78,6 @@ def release_removed_scans() -> None:
     for node_id in list(_straight):
         if slicer.mrmlScene.GetNodeByID(node_id) is None:
             del _straight[node_id]
-
-
-def in_scene(node: Any) -> bool:
-    return node is not None and bool(slicer.mrmlScene.IsNodePresent(node))
-
-
-def has_voxels(node: Any) -> bool:
-    return node is not None and node.GetImageData() is not None and node.GetImageData().GetNumberOfPoints() > 0
-
-
-def nodes_of_class(name: str) -> list[Any]:
-    scene = slicer.mrmlScene
-    return [scene.GetNthNodeByClass(n, name) for n in range(scene.GetNumberOfNodesByClass(name))]
-
-
-def loaded_cts() -> list[Any]:
-    """The volumes that hold air in Hounsfield units, in the order they were loaded."""
-    return [
-        node
-        for node in nodes_of_class("vtkMRMLScalarVolumeNode")
-        if node.GetClassName() == "vtkMRMLScalarVolumeNode" and not node.GetHideFromEditors() and has_voxels(node)
-        if node.GetImageData().GetDimensions()[2] > 1 and node.GetImageData().GetScalarRange()[0] < _AIR_BELOW_HU
-    ]
-
-
-def show_lung_window(node: Any) -> None:
-    node.CreateDefaultDisplayNodes()
-    node.GetDisplayNode().AutoWindowLevelOff()
-    node.GetDisplayNode().SetWindowLevel(*LUNG_WINDOW_HU)
-
-
-def file_beside(node: Any, ct: Any) -> None:
-    """Put a node under the same patient and study as the scan."""
-    tree = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(slicer.mrmlScene)
-    item, ct_item = tree.GetItemByDataNode(node), tree.GetItemByDataNode(ct)
-    if item and ct_item:
-        tree.SetItemParent(item, tree.GetItemParent(ct_item))
 
 
 def _is_square(matrix: np.ndarray) -> bool:

@@ -13,8 +13,8 @@ import vtk
 import LungNoduleSegLib as lns
 from LungNoduleSegLib.terminology import Structure
 
+from .nodes import in_scene
 from .patch import Patch
-from .scan import in_scene
 from .space import Space
 
 LABELMAP, SURFACE = "Binary labelmap", "Closed surface"

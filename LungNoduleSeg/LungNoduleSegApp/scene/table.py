@@ -5,8 +5,8 @@ from typing import Any
 import slicer
 import vtk
 
+from .nodes import file_beside, nodes_of_class
 from .nodules import CT_ROLE
-from .scan import file_beside, nodes_of_class
 
 
 def table_of(ct: Any) -> Any:

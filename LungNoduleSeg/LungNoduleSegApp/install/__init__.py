@@ -1,0 +1,1 @@
+"""Python packages that Slicer does not bring, installed in the background once the user has agreed."""
