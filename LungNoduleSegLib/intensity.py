@@ -10,10 +10,12 @@ METAL_HU = 3071.0
 
 _STEPS_MM = (0.04, 50.0)
 """Beyond the finest pixel (1024 across 50 mm) and the widest gap between spaced thin sections (40 mm)."""
-_SCANNER_MATRIX = 512
+_SCANNER_MATRICES = (512, 768, 1024)
 _SAMPLES_PER_AXIS = 16
 _SMALL_CROP_MM = 120.0
 """No stretch of a body that is wider than this in two directions lacks fat and gas altogether."""
+_NO_AIR_OR_FAT = "with no air or fat, as in MR, PET or HU + 1024"
+_EIGHT_BIT = "as in an 8-bit picture (0-255)"
 
 
 def clean_hu(voxels: np.ndarray) -> np.ndarray:
@@ -47,12 +49,22 @@ def require_hu(volume: Volume) -> None:
     sample = np.sort(sample[np.isfinite(sample)])
     if not sample.size:
         raise InputError("The image holds no numbers, only NaN or infinity.")
-    small = np.median(volume.shape * volume.spacing_mm) <= _SMALL_CROP_MM
-    if finding := _other_scale(sample, small_crop=bool(small) and volume.stored.itemsize > 1):
+    small = bool(np.median(volume.shape * volume.spacing_mm) <= _SMALL_CROP_MM) and volume.stored.itemsize > 1
+    if not (finding := _other_scale(sample, small_crop=small)):
+        return
+    values = f"its values run from about {sample[0]:.4g} to {sample[-1]:.4g}, {finding}"
+    # Spongy bone in HU and lung in HU + 1024 have the same values, and taking one for the other changes every figure.
+    if small and finding in (_NO_AIR_OR_FAT, _EIGHT_BIT):
         raise InputError(
-            f"The image is not a CT in Hounsfield units (air -1000, water 0): its values run from about"
-            f" {sample[0]:.4g} to {sample[-1]:.4g}, {finding}. Use the original CT."
+            f"The image is too small a crop to tell its scale: {values}, but also as in a CT of bone or enhanced"
+            " tissue. Use the whole scan, or a crop with some lung in it, in Hounsfield units."
         )
+    raise InputError(f"The image is not a CT in Hounsfield units (air -1000, water 0): {values}. Use the original CT.")
+
+
+def has_default_grid(volume: Volume) -> bool:
+    """Whether the voxels are exactly 1 mm and start at the origin, which is all that a bare array gets."""
+    return bool((np.abs(volume.ijk_to_lps) == np.eye(4)).all())
 
 
 def _require_voxel_size(volume: Volume) -> None:
@@ -63,11 +75,12 @@ def _require_voxel_size(volume: Volume) -> None:
             " has: its spacing is in another unit. Use the original CT."
         )
     # A scan that was resampled to 1 mm no longer has a scanner's matrix.
-    if (np.abs(volume.ijk_to_lps) == np.eye(4)).all() and volume.stored.shape.count(_SCANNER_MATRIX) >= 2:
-        raise InputError(
-            f"The image has {_SCANNER_MATRIX} x {_SCANNER_MATRIX} pixels of exactly 1 mm at the origin, as when a"
-            " script saves an array without its geometry, so every size would be wrong. Use the original CT."
-        )
+    for side in _SCANNER_MATRICES:
+        if volume.stored.shape.count(side) >= 2 and has_default_grid(volume):
+            raise InputError(
+                f"The image has {side} x {side} pixels of exactly 1 mm at the origin, as when a script saves an array"
+                " without its geometry, so every size would be wrong. Use the original CT."
+            )
 
 
 def _other_scale(values: np.ndarray, *, small_crop: bool) -> str | None:
@@ -91,9 +104,7 @@ def _other_scale(values: np.ndarray, *, small_crop: bool) -> str | None:
         return "with soft tissue near 1000, as in HU + 1024 (the rescale intercept was not applied)"
     if _share(values, -1100, -20) > 0.002 or (small_crop and _is_solid_tissue(measured)):
         return None  # Air, lung or fat, or else a crop inside the body.
-    if lowest >= 0 and highest <= 255:
-        return "as in an 8-bit picture (0-255)"
-    return "with no air or fat, as in MR, PET or HU + 1024"
+    return _EIGHT_BIT if lowest >= 0 and highest <= 255 else _NO_AIR_OR_FAT
 
 
 def _share(values: np.ndarray, low: float, high: float) -> float:

@@ -42,6 +42,11 @@ def test_a_small_crop_of_one_tissue_passes(hu):
     check(RANDOM.normal(hu, 12, (20, 20, 20)).astype(np.int16), 1.0)
 
 
+def test_a_crop_that_is_spongy_bone_or_shifted_lung_is_called_neither():
+    with pytest.raises(lns.InputError, match=r"too small a crop.*HU \+ 1024.*bone.*whole scan"):
+        check((100 + RANDOM.exponential(90, (16, 16, 16))).astype(np.int16), 1.0)
+
+
 @pytest.mark.parametrize(
     ("voxels", "cause"),
     [
