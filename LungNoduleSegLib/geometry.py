@@ -113,15 +113,20 @@ class Volume:
         first = np.asarray(start) + np.where(self.flipped, np.array(labels.shape) - 1, 0)
         stored = labels[self._flips].transpose(np.argsort(self.axes))
         image = sitk.GetImageFromArray(np.ascontiguousarray(stored, dtype=np.uint8))
-        spacing = np.linalg.norm(self.ijk_to_lps[:3, :3], axis=0)
-        image.SetSpacing(spacing.tolist())
-        image.SetDirection((self.ijk_to_lps[:3, :3] / spacing).ravel().tolist())
-        image.SetOrigin(self.point_at(first).tolist())
+        set_grid(image, self.ijk_to_lps[:3, :3].T, self.point_at(first))
         return image
 
     @property
     def _flips(self) -> tuple[slice, ...]:
         return tuple(slice(None, None, -1 if flipped else 1) for flipped in self.flipped)
+
+
+def set_grid(image: sitk.Image, steps: np.ndarray, origin: np.ndarray) -> None:
+    """Place an image by its steps along i, j and k, as rows, and its first voxel, all in LPS millimetres."""
+    spacing = np.linalg.norm(steps, axis=1)
+    image.SetSpacing(spacing.tolist())
+    image.SetDirection((steps.T / spacing).ravel().tolist())
+    image.SetOrigin(origin.tolist())
 
 
 def box(start: Point, stop: Point) -> tuple[slice, ...]:

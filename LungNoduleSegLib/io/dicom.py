@@ -28,6 +28,7 @@ def read_dicom(path: Path, series: str | None, report: Progress) -> sitk.Image:
         axes = _sort(frames)
         rows, columns = frames[0].shape
         require_within_limit((columns, rows, len(frames)))
+        _require_rescale(frames)
         frames = _without_copies(frames, axes[2])
         first, stack = frames[0], _stack(frames, axes)
         _require_no_gap(frames, stack)
@@ -43,9 +44,8 @@ def read_dicom(path: Path, series: str | None, report: Progress) -> sitk.Image:
 
 def has_uneven_steps(files: Iterable[Path]) -> bool:
     """Whether a reader that stacks these slices at their mean step distorts them. False if they are no CT slices."""
-    with pydicom_remarks_dropped():
-        headers = (read_header(file) for file in files if file.is_file())
-        frames = [frame for header in headers if isinstance(header, list) for frame in header]
+    headers = (read_header(file) for file in files if file.is_file())
+    frames = [frame for header in headers if isinstance(header, list) for frame in header]
     if len(frames) < 3:
         return False
     stack = _stack(frames, _sort(frames))
@@ -71,6 +71,17 @@ def _axes(frame: Frame) -> np.ndarray:
         raise InputError(f"The orientation in {frame.path.name} is not two perpendicular unit vectors.")
     left, _, right = np.linalg.svd(stated)
     return left @ right  # The nearest exact rotation, since cosines are stored rounded.
+
+
+def _require_rescale(frames: list[Frame]) -> None:
+    """A slice may leave out its rescale only where the others' changes nothing. Else it could be on either scale."""
+    for part, neutral in (("slope", 1), ("intercept", 0)):
+        values = [getattr(frame, part) for frame in frames]
+        if None in values and set(values) - {None, neutral}:
+            raise InputError(
+                f"The slice {_name(frames[values.index(None)])} lacks the rescale {part} that the others have, so its"
+                " Hounsfield units are unknown. Export the series again."
+            )
 
 
 def _without_copies(frames: list[Frame], normal: np.ndarray) -> list[Frame]:

@@ -12,6 +12,7 @@ import pydicom
 from pydicom import Dataset, FileDataset
 
 from ..errors import InputError
+from .quiet import pydicom_remarks_dropped
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,9 @@ class Frame:
     orientation: tuple[float, ...]
     corner_lps: tuple[float, ...]
     thickness_mm: float | None
-    slope: float
-    intercept: float
+    slope: float | None
+    intercept: float | None
+    """This and the slope are None where the file states none."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ def files_in(folder: Path, *, nested: bool) -> Iterator[Path]:
         yield from (path for name in sorted(names) if (path := Path(parent, name)).is_file())
 
 
+@pydicom_remarks_dropped()
 def read_header(path: Path) -> list[Frame] | Other | None:
     """The CT slices of a file, what else it is, or None if it is not DICOM."""
     try:
@@ -120,6 +123,7 @@ def _frame(path: Path, header: Dataset, index: int, own_groups: Dataset) -> Fram
     if not (corner and orientation and pixel_mm) or min(pixel_mm) <= 0:
         return None
     thickness = _numbers(value("PixelMeasuresSequence", "SliceThickness"), 1)
+    slope, intercept = (value("PixelValueTransformationSequence", f"Rescale{part}") for part in ("Slope", "Intercept"))
     phase = (
         value("FrameContentSequence", "TemporalPositionIndex") or header.get("TemporalPositionIdentifier"),
         value("FrameContentSequence", "StackID"),
@@ -140,8 +144,8 @@ def _frame(path: Path, header: Dataset, index: int, own_groups: Dataset) -> Fram
         orientation=orientation,
         corner_lps=corner,
         thickness_mm=thickness[0] if thickness and thickness[0] > 0 else None,
-        slope=float(value("PixelValueTransformationSequence", "RescaleSlope") or 1),
-        intercept=float(value("PixelValueTransformationSequence", "RescaleIntercept") or 0),
+        slope=float(slope) if slope else None,
+        intercept=None if intercept is None else float(intercept),
     )
 
 

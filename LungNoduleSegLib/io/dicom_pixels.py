@@ -74,9 +74,10 @@ def _decode_with_gdcm(dataset: Dataset, index: int) -> np.ndarray:
 
 
 def _rescale(stored: np.ndarray, frame: Frame, padding: object) -> np.ndarray:
-    hu = stored * np.float32(frame.slope) + np.float32(frame.intercept)
+    slope, intercept = frame.slope or 1.0, frame.intercept or 0.0
+    hu = stored * np.float32(slope) + np.float32(intercept)
     # Unsigned files may mark the corners outside the field of view with a value that would read as metal.
-    if isinstance(padding, int) and padding * frame.slope + frame.intercept > METAL_HU:
+    if isinstance(padding, int) and padding * slope + intercept > METAL_HU:
         hu[stored == padding] = AIR_HU
     with np.errstate(invalid="ignore"):
         whole = hu.astype(np.int16)

@@ -18,10 +18,10 @@ _MOST_LISTED = 20
 
 def find_series(path: Path, series: str | None, report: Progress) -> list[Frame]:
     """The slices, in no order, of the CT series in a folder, or of the one that a file belongs to."""
-    whole_folder = path.is_dir() or path.name.upper() == "DICOMDIR"
+    whole_folder = _means_whole_folder(path)
     if not whole_folder:
         _require_ct_slice(path)
-    files = list(files_in(path if path.is_dir() else path.parent, nested=whole_folder))
+    files = files_to_search(path)
     frames: list[Frame] = []
     others: list[Other] = []
     for done, file in enumerate(files):
@@ -49,6 +49,15 @@ def find_series(path: Path, series: str | None, report: Progress) -> list[Frame]
         found_instead = f"only: {kinds}" if kinds else "nor any other DICOM file. For NIfTI or NRRD, name the file"
         raise InputError(f"The folder holds no CT series, {found_instead}.")
     return chosen
+
+
+def files_to_search(path: Path) -> list[Path]:
+    """All that is under a folder or its DICOMDIR, or directly beside one slice."""
+    return list(files_in(path if path.is_dir() else path.parent, nested=_means_whole_folder(path)))
+
+
+def _means_whole_folder(path: Path) -> bool:
+    return path.is_dir() or path.name.upper() == "DICOMDIR"
 
 
 def damaged(path: Path) -> InputError:

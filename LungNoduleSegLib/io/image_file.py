@@ -2,6 +2,7 @@
 
 import gzip
 import math
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -11,13 +12,20 @@ import numpy as np
 import SimpleITK as sitk
 
 from ..errors import InputError
-from ..geometry import AIR_HU
-from .formats import ITK_READERS, NIFTI, NRRD, require_name_for_itk
+from ..geometry import AIR_HU, set_grid
+from .formats import ITK_READERS, METAIMAGE, NIFTI, NRRD, require_name_for_itk
 from .limits import require_within_limit
 from .nifti import Nifti
 from .provenance import record
 from .quiet import native_messages_dropped
 from .stack import SQUARE, Stack, cosines, is_sheared
+
+_TEXT_HEADER_BYTES = 2**20
+_GEOMETRY_FIELDS = {
+    NRRD: (rb"(?i:space ?directions:|spacings:(?!.*nan))", rb"(?i:space:)"),
+    METAIMAGE: (rb"Element(Spacing|Size)\b", rb"(TransformMatrix|Orientation|Rotation)\b"),
+}
+"""The lines of a header that state the voxel size, and the orientation. Without them ITK takes 1 mm along LPS."""
 
 
 def read_image_file(path: Path, extension: str, *, labels: bool) -> sitk.Image:
@@ -44,14 +52,18 @@ def read_image_file(path: Path, extension: str, *, labels: bool) -> sitk.Image:
         if not all(key.isascii() for key in image.GetMetaDataKeys()):
             image = image[:, :, :]  # A copy has no metadata. SimpleITK cannot erase a key that is not UTF-8.
         if nifti:
-            spacing = np.linalg.norm(grid[:3], axis=1)
-            image.SetSpacing(spacing.tolist())
-            image.SetDirection((grid[:3].T / spacing).ravel().tolist())
-            image.SetOrigin(grid[3].tolist())
+            set_grid(image, grid[:3], grid[3])
 
-    oriented = nifti.is_oriented if nifti else reader.GetImageIO() != NRRD or reader.HasMetaDataKey("NRRD_space")
-    if not oriented and (np.abs(grid[:3]) == np.eye(3)).all():
-        raise InputError(f"The file {path.name} states no voxel size or orientation; save it again with its geometry.")
+    if nifti:
+        oriented = nifti.is_oriented
+        sized = oriented or not (np.abs(grid[:3]) == np.eye(3)).all()
+    else:
+        with path.open("rb") as file:
+            header = file.read(_TEXT_HEADER_BYTES)
+        fields = _GEOMETRY_FIELDS[reader.GetImageIO()]
+        sized, oriented = (bool(re.search(rb"(?m)^[ \t]*" + field, header)) for field in fields)
+    if not sized:
+        raise InputError(f"The file {path.name} states no voxel size; save it again with its geometry.")
     notes = [] if oriented else ["The file states no orientation, so left and right may be swapped."]
     tilt: list[str] = []
     if is_sheared(grid[:3]):

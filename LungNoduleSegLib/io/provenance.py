@@ -30,6 +30,10 @@ def record(
     image.SetMetaData(_KEY, json.dumps(entries))
 
 
+def add_note(image: sitk.Image, note: str) -> None:
+    image.SetMetaData(_KEY, json.dumps(_entries(image) | {"notes": [*reading_notes(image), note]}))
+
+
 def source_files(ct: sitk.Image | Volume) -> list[Path]:
     """The files that were read. DICOM slices come in the order of the image's third axis."""
     return [Path(name) for name in _entries(ct).get("files", ())]

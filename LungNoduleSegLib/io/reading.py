@@ -9,10 +9,17 @@ import SimpleITK as sitk
 
 from ..errors import InputError
 from ..geometry import Volume
-from ..intensity import require_hu
+from ..intensity import has_default_grid, require_hu
 from ..progress import Cancel, Progress, reporter
 from .formats import image_extension
 from .image_file import read_image_file
+from .provenance import add_note
+
+_ONE_SLICE = "The scan is a single slice, so masks and volumes cover only that section; use the whole series."
+_DEFAULT_GRID = (
+    "The voxels are exactly 1 mm at the origin, as when a script saves an array without its geometry;"
+    " if so, sizes and sides are wrong."
+)
 
 
 def read_ct(
@@ -39,6 +46,10 @@ def read_ct(
 
             ct = read_dicom(path, None if series is None else str(series).strip(), report)
         require_hu(Volume.of(ct))
+        if 1 in ct.GetSize():
+            add_note(ct, _ONE_SLICE)
+        if has_default_grid(Volume.of(ct)):
+            add_note(ct, _DEFAULT_GRID)
         if ct.GetPixelID() != sitk.sitkInt16:
             ct = _cast(ct, sitk.sitkInt16 if _fits(ct, np.int16) else sitk.sitkFloat32)
     report(1.0, "Read")
@@ -64,6 +75,18 @@ def read_mask(path: str | Path) -> sitk.Image:
         f"The file {path.name} is not a mask: its values run from {voxels.min():g} to {voxels.max():g}, and labels are"
         " whole numbers from 0 to 65535."
     )
+
+
+def possible_sources(path: Path) -> list[Path]:
+    """The files on which `read_ct` may depend, found without opening any. A data file is known by its usual name."""
+    if not path.exists():
+        return []
+    if path.is_file() and image_extension(path):
+        detached = (path.with_suffix(suffix) for suffix in (".raw", ".zraw", ".raw.gz"))
+        return [path, *filter(Path.is_file, detached)]
+    from .dicom_series import files_to_search
+
+    return files_to_search(path)
 
 
 @contextmanager

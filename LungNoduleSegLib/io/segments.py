@@ -8,7 +8,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ..errors import InputError
-from ..geometry import Volume, bounds, box
+from ..geometry import Volume, bounds, box, set_grid
 from ..terminology import NODULE, Structure
 from .formats import image_extension
 from .provenance import source_files
@@ -69,10 +69,7 @@ def _label_map(volume: Volume, segments: Sequence[Segment]) -> tuple[sitk.Image,
             " ".join(f"{a} {b - 1}" for a, b in zip((corner + start)[::-1], (corner + stop)[::-1], strict=True))
         )
     image = sitk.GetImageFromArray(labels)
-    spacing = np.linalg.norm(volume.ijk_to_lps[:3, :3], axis=0)
-    image.SetSpacing(spacing.tolist())
-    image.SetDirection((volume.ijk_to_lps[:3, :3] / spacing).ravel().tolist())
-    image.SetOrigin(volume.ijk_to_lps[:3, 3].tolist())
+    set_grid(image, volume.ijk_to_lps[:3, :3].T, volume.ijk_to_lps[:3, 3])
     return image, extents
 
 

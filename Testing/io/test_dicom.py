@@ -139,6 +139,22 @@ def test_each_slice_has_its_own_rescale_and_fractions_are_kept(tmp_path):
     assert_same(lns.read_ct(save(tmp_path, images)), expected)
 
 
+@pytest.mark.parametrize(("part", "slope"), [("Intercept", 1), ("Slope", 0.5)])
+def test_a_slice_without_its_rescale_is_named(tmp_path, refused, part, slope):
+    images = [variant(image, RescaleSlope=slope) for image in slices()]
+    del images[6][f"Rescale{part}"]
+    refused(save(tmp_path, images), f"007.dcm.*lacks the rescale {part.lower()}")
+
+
+def test_a_rescale_that_changes_nothing_may_be_left_out(tmp_path):
+    images = slices()
+    for image in images:
+        image.set_pixel_data(image.pixel_array.astype(np.int16) - 1024, "MONOCHROME2", 16)
+        image.RescaleIntercept = 0
+    del images[6].RescaleIntercept, images[7].RescaleSlope
+    assert_same(lns.read_ct(save(tmp_path, images)), CLEAN)
+
+
 def test_declared_padding_is_not_metal(tmp_path):
     images = slices()
     for image in images:
@@ -155,6 +171,7 @@ def test_values_that_break_the_standard_are_not_echoed(tmp_path, recwarn, caplog
     recwarn.clear()
     ct = lns.read_ct(tmp_path)
     assert_same(ct, CLEAN)
+    assert lns.measure(ct, (CLEAN > -400)[15:40, 8:33, 3:16]).image_number
     assert io.study_date(ct) is None and not recwarn and not caplog.records
 
 
@@ -247,7 +264,9 @@ def test_tilt_and_uneven_steps_get_their_true_geometry(tmp_path, axis, degrees, 
 
 @pytest.mark.parametrize("count", [1, 2, 10])
 def test_few_slices(tmp_path, count):
-    assert_same(lns.read_ct(save(tmp_path, slices()[:count])), CLEAN[:, :, :count])
+    ct = lns.read_ct(save(tmp_path, slices()[:count]))
+    assert_same(ct, CLEAN[:, :, :count])
+    assert ("single slice" in str(io.reading_notes(ct))) == (count == 1)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import gzip
+import re
 import struct
 import subprocess
 import sys
@@ -200,8 +201,29 @@ def test_an_array_saved_without_its_geometry(tmp_path, refused):
     header = b"NRRD0004\ntype: short\ndimension: 3\nsizes: 56 44 20\nendian: little\nencoding: raw\n\n"
     (path := tmp_path / "ct.nrrd").write_bytes(header + sitk.GetArrayViewFromImage(CLEAN).tobytes())
     refused(path, "states no voxel size")
-    refused(written(tmp_path / "ct.nii", sitk.Image(512, 512, 2, sitk.sitkInt16) - 850), "without its geometry")
+    for side in (512, 1024):
+        refused(written(tmp_path / "ct.nii", sitk.Image(side, side, 2, sitk.sitkInt16) - 850), "without its geometry")
+    bare = sitk.GetImageFromArray(sitk.GetArrayViewFromImage(CLEAN))
+    assert "exactly 1 mm" in io.reading_notes(lns.read_ct(written(tmp_path / "ct.mha", bare)))[0]
     refused(patched(written(tmp_path / "microns.nii"), 123, "B", 3), "another unit")
+
+
+def without_line(path, field):
+    path.write_bytes(re.sub(rb"(?m)^" + field + rb"\b.*\n", b"", path.read_bytes(), count=1))
+    return path
+
+
+@pytest.mark.parametrize("name", ["ct.mha", "ct.mhd", "ct.nrrd"])
+def test_a_header_with_an_origin_but_no_spacing(tmp_path, refused, name):
+    refused(without_line(written(tmp_path / name), rb"(ElementSpacing|space directions)"), "states no voxel size")
+
+
+def test_a_metaimage_with_the_older_size_field_or_no_orientation(tmp_path):
+    path = written(tmp_path / "ct.mhd")
+    path.write_text(path.read_text().replace("ElementSpacing", "ElementSize"))
+    assert_same(ct := lns.read_ct(path), CLEAN)
+    assert not io.reading_notes(ct)
+    assert "left and right" in io.reading_notes(lns.read_ct(without_line(path, b"TransformMatrix")))[0]
 
 
 def test_nifti_2_is_named(tmp_path, refused):
