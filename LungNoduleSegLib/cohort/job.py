@@ -61,10 +61,10 @@ def _finish(job: Job, entry: Entry, ct: sitk.Image) -> None:
     notes = []
     if entry.point is None:
         notes = [measured_performance(job.settings.detector).summary(len(findings), job.settings.threshold)]
-    rows = [
-        finding_row(finding) | {"label": label, "notes": " ".join([*reading_notes(ct), *finding.notes, *notes])}
-        for label, finding in enumerate(findings, start=1)
-    ] or [{"notes": " ".join([*reading_notes(ct), *notes])}]
+    rows: list[dict[str, Any]] = [finding_row(found) | {"label": label} for label, found in enumerate(findings, 1)]
+    rows = rows or [{"notes": " ".join(reading_notes(ct))}]
+    for row in rows:
+        row["notes"] = " ".join([row["notes"], *notes]).strip()
     job.ledger.write_record(entry, job.stamp, rows)
 
     # A file that is there is whole, and may have been corrected by hand since.

@@ -1,7 +1,6 @@
 """The output folder's record of what is finished, which lets a run that was killed go on where it stopped."""
 
 import json
-import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..io import check_output, new_file
+from ..io.reading import possible_sources
 from .settings import SEG, SR
 from .table import Entry
 
@@ -40,12 +40,14 @@ class Ledger:
 
     def stamp(self, scan: Path) -> str | None:
         """Changes when a scan's files do. None if they are gone."""
+        masks, records = self.folder / MASKS, self.folder / _RECORDS
         try:
-            files = [scan] if scan.is_file() else []
-            for parent, folders, names in os.walk(scan):
-                folders[:] = [name for name in folders if Path(parent, name) != self.folder]
-                files += [Path(parent, name) for name in names if not name.startswith(".")]
-            found = sorted((stat.st_size, stat.st_mtime_ns) for stat in map(Path.stat, filter(Path.is_file, files)))
+            files = (
+                file
+                for file in possible_sources(scan)
+                if not (file.parent in (masks, records) or file.name.startswith(".") or file.suffix.lower() == ".csv")
+            )
+            found = sorted((stat.st_size, stat.st_mtime_ns) for stat in map(Path.stat, files))
         except (OSError, ValueError):
             return None
         return _digest(found) if found else None

@@ -55,7 +55,7 @@ class Settings:
 
 
 def _portable(model: str) -> str:
-    return model if model in shipped_models() or model == DETECTOR else str(find_folder(model).resolve())
+    return model if model in shipped_models() else str(find_folder(model).resolve())
 
 
 def _card(model: str, *, detector: bool) -> bytes:

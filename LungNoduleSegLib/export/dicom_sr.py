@@ -93,7 +93,7 @@ def _group(
         ],
         qualitative_evaluations=[hd.sr.QualitativeEvaluation(codes.DCM.OpacityDescriptor, _TYPES[m.nodule_type])],
     )
-    remarks = list(finding.notes)
+    remarks = [*finding.scan_notes, *finding.notes]
     if m.solid_long_axis_mm is not None:
         remarks.append(f"Solid part: {m.solid_long_axis_mm:.1f} mm long, from {m.solid_threshold_hu:.0f} HU.")
     if m.calcified:

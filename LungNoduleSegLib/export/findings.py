@@ -8,7 +8,7 @@ import SimpleITK as sitk
 
 from ..detection import DetectedNodule
 from ..geometry import Volume
-from ..io import dicom_files, study_date
+from ..io import dicom_files, reading_notes, study_date
 from ..measurement import Growth, Measurements, compare, measure
 from ..nodule import Nodule
 from ..terminology import NODULE, Color
@@ -37,6 +37,8 @@ class Finding:
     color: Color = NODULE.color
     unreviewed_score: float | None = None
     """A search's score, for as long as nobody has reviewed what it found."""
+    scan_notes: tuple[str, ...] = ()
+    """The scan's `reading_notes`, for the exports in which a finding stands alone."""
 
     @classmethod
     def of(
@@ -54,7 +56,8 @@ class Finding:
             nodule = Nodule(nodule, IMPORTED)
         figures = measure(ct, nodule.mask, lobe=lobe, nodule_type=nodule_type)
         score = nodule.score if isinstance(nodule, DetectedNodule) else None
-        return cls(name, nodule.mask, figures, nodule.method, nodule.model, False, nodule.doubtful, color, score)
+        made = (nodule.method, nodule.model, False, nodule.doubtful)
+        return cls(name, nodule.mask, figures, *made, color, score, tuple(reading_notes(ct)))
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -90,5 +93,7 @@ class Comparison:
             notes.append("The two masks come from different methods, which adds to the uncertainty.")
         if self.earlier.doubtful or self.later.doubtful:
             notes.append("One of the findings may be a vessel or other normal tissue: check both outlines.")
+        for scan, ct in (("Earlier", self.earlier_ct), ("Later", self.later_ct)):
+            notes += [f"{scan} scan: {note}" for note in reading_notes(ct)]
         object.__setattr__(self, "growth", growth)
         object.__setattr__(self, "notes", (*notes, *growth.notes))

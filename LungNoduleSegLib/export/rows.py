@@ -32,7 +32,7 @@ def finding_row(finding: Finding) -> Row:
         finding.name,
         *(getattr(figures, name) for name in _FIGURES),
         *(band.label for band in guideline_bands(figures)),
-        *(" ".join(finding.notes), finding.doubtful, finding.unreviewed_score),
+        *(" ".join(finding.scan_notes + finding.notes), finding.doubtful, finding.unreviewed_score),
         *(finding.method, finding.model, finding.edited, __version__),
         *(mm for point in (figures.centre_lps, *figures.long_axis_lps, *figures.short_axis_lps) for mm in point),
     ]

@@ -82,6 +82,18 @@ def test_each_scan_is_read_once_and_a_rerun_does_only_what_changed(cases, result
     assert float(results()[1]["max_hu"]) == float(before[1]["max_hu"]) + 50
 
 
+def test_a_change_beside_the_named_file_is_noticed(cases, reads, folder):
+    sitk.WriteImage(scans.clean(), "c.mhd")
+    images = scans.slices()
+    scans.save(folder / "dicom", images[:11])
+    entries = cases(f"c.mhd,{POINT}", f"dicom/001.dcm,{POINT}")
+    assert [run_cohort(entries, "dicom", MIXTURE).done for _ in range(2)] == [2, 0]
+    (folder / "c.raw").write_bytes((sitk.GetArrayFromImage(scans.clean()) + 50).tobytes())
+    for number, image in enumerate(images[11:]):
+        image.save_as(folder / "dicom" / f"late{number}", enforce_file_format=True)
+    assert run_cohort(entries, "dicom", MIXTURE).done == 2
+
+
 def test_other_settings_are_not_taken_as_finished(cases, reads, monkeypatch):
     run_cohort(cases(f"a.nrrd,{POINT}"), "out", MIXTURE)
     monkeypatch.setattr("LungNoduleSegLib.cohort.settings.__version__", "99")
