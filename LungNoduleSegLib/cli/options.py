@@ -10,8 +10,6 @@ from ..spaces import SPACES
 if TYPE_CHECKING:
     import SimpleITK as sitk
 
-MASK_HELP = "the label map to write, on the CT's grid: .nii.gz, .nii, .seg.nrrd, .nrrd, .mha or .mhd"
-
 
 def add_ct(parser: argparse.ArgumentParser) -> None:
     """CT and --series; `load_ct` reads them."""
@@ -19,9 +17,10 @@ def add_ct(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--series", help="which DICOM series, by number or UID, where the folder holds several")
 
 
-def add_output(parser: argparse.ArgumentParser, *, help: str = MASK_HELP, required: bool = True) -> None:
-    """-o and --overwrite."""
-    parser.add_argument("-o", "--output", metavar="OUT", type=Path, required=required, help=help)
+def add_output(parser: argparse.ArgumentParser) -> None:
+    """-o and --overwrite, for a label map."""
+    meaning = "the label map to write, on the CT's grid: .nii.gz, .nii, .seg.nrrd, .nrrd, .mha or .mhd"
+    parser.add_argument("-o", "--output", metavar="OUT", type=Path, required=True, help=meaning)
     parser.add_argument("--overwrite", action="store_true", help="replace an existing output (never an input)")
 
 
@@ -43,7 +42,7 @@ def add_space(parser: argparse.ArgumentParser) -> None:
 def add_method(parser: argparse.ArgumentParser) -> None:
     """--method, --model, --device and --runtime; `method_keywords` hands them to `segment_nodule`."""
     parser.add_argument("--method", choices=("network", "mixture"), default="network", help="default: network")
-    parser.add_argument("--model", default="default", help="a shipped model's name, or an exported model's folder")
+    parser.add_argument("--model", default="default", help="a name that `models` lists, or an exported model's folder")
     parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: auto")
     parser.add_argument("--runtime", choices=("auto", "onnx", "torch"), default="auto", help="default: auto")
 
@@ -66,5 +65,10 @@ def load_ct(arguments: argparse.Namespace) -> "sitk.Image":
 
     ct = read_ct(arguments.ct, arguments.series)
     for note in reading_notes(ct):
-        print(f"lungnoduleseg: {note}", file=sys.stderr)
+        say(note)
     return ct
+
+
+def say(message: str) -> None:
+    """A note or an error, on standard error, which leaves standard output to the result."""
+    print(f"lungnoduleseg: {message}", file=sys.stderr)

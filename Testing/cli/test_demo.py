@@ -6,6 +6,7 @@ from PIL import Image
 
 import LungNoduleSegLib as lns
 from LungNoduleSegLib.cli import main
+from LungNoduleSegLib.measurement import rounded
 
 
 def test_the_demo_runs_twice_and_replaces_nothing(tmp_path, monkeypatch, capfd):
@@ -14,7 +15,7 @@ def test_the_demo_runs_twice_and_replaces_nothing(tmp_path, monkeypatch, capfd):
     printed, folder = capfd.readouterr(), tmp_path / "lungnoduleseg-demo"
     assert "phantom" in printed.out and not printed.err
     size = lns.measure(lns.read_ct(folder / "phantom.nii.gz"), sitk.ReadImage(folder / "nodule.seg.nrrd"))
-    assert re.search(f"Nodule 1: .* {size.volume_mm3:.0f} mm3, solid, right lung", printed.out)
+    assert re.search(f"Nodule 1: .* {rounded(size.volume_mm3)} mm3, solid, right lung", printed.out)
     assert size.mean_diameter_mm == pytest.approx(14, abs=1.5)
     with Image.open(folder / "overlay.png") as picture:
         assert picture.width > 3 * picture.height

@@ -30,6 +30,12 @@ def test_a_missing_lung_is_named_and_the_other_keeps_its_label(tmp_path, capsys)
     assert set(np.unique(sitk.GetArrayFromImage(sitk.ReadImage(tmp_path / "lungs.seg.nrrd")))) == {0, 2, 3}
 
 
+@pytest.mark.parametrize("cut", [False, True])
+def test_lungs_that_the_scan_cuts_are_said_to_be_a_part(tmp_path, capsys, cut):
+    assert run(tmp_path, PHANTOM.ct[:, :, 45:] if cut else PHANTOM.ct) == 0
+    assert ("reach the edge of the scan" in capsys.readouterr().err) == cut
+
+
 def test_no_lungs_is_one_line_and_no_file(tmp_path, capsys):
     assert run(tmp_path, sitk.Mask(PHANTOM.ct, sitk.BinaryDilate(PHANTOM.lungs > 0) == 0, 30)) == 2
     assert "No lungs" in capsys.readouterr().err

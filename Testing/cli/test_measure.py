@@ -43,6 +43,24 @@ def test_each_nodule_of_a_mask_is_measured(run):
     assert result["patient"]["patient_id"] == series.PATIENT_ID
 
 
+def test_two_points_in_one_nodule_are_measured_once(run):
+    sitk.WriteImage(sitk.Tile([scans.clean()] * 2, (2, 1, 1)), "two.nrrd")
+    second = scans.CENTRE + np.array([scans.COLUMNS * scans.PIXEL_MM[0], 0, 0])
+    points = [*CLICK, "--point", *scans.CENTRE + 1, "--point", *second]
+    _, out, err = run("measure", "two.nrrd", *points, "--lobe", "rul", "--lobe", "rul", "--lobe", "rll", "--json")
+    found = [(nodule["name"], nodule["lobe"]) for nodule in json.loads(out)["nodules"]]
+    assert found == [("Nodule 1", "right upper"), ("Nodule 3", "right lower")] and "Point 2 is in" in err
+
+
+def test_notes_on_the_scan_reach_every_export(run, tmp_path):
+    series.read(tmp_path / "one", series.study()[9:10])
+    names = ["a.csv", "a.json", "a.html", "a.sr.dcm"]
+    assert run("measure", "one", *CLICK, "-o", "a.seg.dcm", *(word for name in names for word in ("-o", name)))[0] == 0
+    points = ["--earlier-point", *scans.CENTRE, "--later-point", *scans.CENTRE, "--method", "mixture"]
+    assert "Earlier scan: The scan is a single slice" in run("compare", "one", "ct", *points, "-o", "b.html")[1]
+    assert [(tmp_path / name).read_bytes().count(b"single slice") for name in [*names, "b.html"]] == [1] * 5
+
+
 def test_growth_from_clicks_or_masks(run, tmp_path):
     for name, diameter_mm in (("a", 10), ("b", 10 * 2 ** (1 / 3))):
         ct, mask = Ellipsoid((diameter_mm,) * 3).images()
@@ -62,6 +80,7 @@ def test_growth_from_clicks_or_masks(run, tmp_path):
     ("words", "cause"),
     [
         ("measure ct", "either a MASK or --point"),
+        ("measure ct ball.nrrd --exclude 0 0 0", "with --point"),
         ("measure ct ball.nrrd -o a.pdf", "must end in"),
         ("measure ct ball.nrrd -o a.sr.dcm", "also give an output"),
         ("measure ct ball.nrrd -o a.csv -o b.csv", "Two outputs"),

@@ -114,6 +114,12 @@ def test_doubt_is_said(segment, monkeypatch):
     assert "Doubtful" in segment(CT, *POINT)[1].out
 
 
+def test_one_slice_is_said_to_be_only_a_section(segment, method):
+    status, printed, _ = segment(CT[:, :, 9:10], *POINT, method=method)
+    assert status == 0 and "single slice" in printed.err and "reaches the edge of the scan" in printed.out
+    assert "single slice" in json.loads(segment(CT[:, :, 9:10], *POINT, "--json")[1].out)["notes"][0]
+
+
 def test_series_chooses(segment, tmp_path):
     folder = scans.save(
         scans.save(tmp_path / "dicom", scans.slices()), scans.slices(scans.DEPTHS_MM[::2], number=3), "b{}"
@@ -139,6 +145,7 @@ def test_a_tilted_series_gives_the_true_size_and_says_so(segment, tmp_path):
         (["--point", "nan", 0, 0], "outside the scan"),
         (["--point", 56, 0, 0, "--space", "ijk"], "56 x 44 x 20 voxels"),
         ([*POINT, "--point", *scans.CENTRE + 13], "Point 2: "),
+        (["--point", *scans.CENTRE + 13], "--space ras"),
         ([*POINT, "--method", "network", "--model", "no-such-model"], "no-such-model"),
     ],
 )

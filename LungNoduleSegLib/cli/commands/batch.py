@@ -1,7 +1,6 @@
 """Segment and measure a table of scans and points; a rerun skips what is finished."""
 
 import argparse
-import sys
 from pathlib import Path
 
 from .. import options
@@ -52,6 +51,6 @@ def run(arguments: argparse.Namespace) -> int:
             progress=lambda done, _: bar.update(round(done * len(entries)) - bar.n),
         )
     for line, cause in summary.failures.items():
-        print(f"lungnoduleseg: line {line}: {cause}", file=sys.stderr)
+        options.say(f"line {line}: {cause}")
     print(f"{summary.done} done, {summary.skipped} finished before, {len(summary.failures)} failed: {summary.table}")
     return 1 if summary.failures else 0

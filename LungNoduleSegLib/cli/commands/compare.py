@@ -1,7 +1,6 @@
 """Compare one nodule in two scans: change in volume and diameter, doubling time, and growth thresholds."""
 
 import argparse
-import sys
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -46,14 +45,12 @@ def run(arguments: argparse.Namespace) -> int:
 def _measured(arguments: argparse.Namespace, scan: str) -> tuple["sitk.Image", "Finding"]:
     from ...click import segment_nodule
     from ...export import Finding
-    from ...io import read_ct, read_mask, reading_notes
+    from ...io import read_ct, read_mask
     from ...measurement import split_mask
 
     path, series, point, mask = (getattr(arguments, scan + part) for part in ("", "_series", "_point", "_mask"))
     try:
         ct = read_ct(path, series)
-        for note in reading_notes(ct):
-            print(f"lungnoduleseg: {scan.capitalize()} scan: {note}", file=sys.stderr)
         if point:
             lps = to_lps(ct, point, arguments.space)
             return ct, Finding.of(ct, segment_nodule(ct, lps, **options.method_keywords(arguments)))

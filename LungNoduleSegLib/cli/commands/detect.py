@@ -1,12 +1,10 @@
 """Search a whole scan for nodules, list the candidates best first and write their masks."""
 
 import argparse
-import json
 from dataclasses import replace
 
-from ...version import __version__
 from .. import options
-from ..summary import SIZES, size_in_words
+from ..summary import nodule_record, print_json, size_in_words
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,18 +49,11 @@ def run(arguments: argparse.Namespace) -> int:
     summary = performance.summary(len(found), arguments.threshold)
     if arguments.json:
         records = [
-            {
-                "label": label,
-                "point_lps": nodule.point,
-                **{name: getattr(size, name) for name in SIZES},
-                **{name: getattr(nodule, name) for name in ("method", "model", "score", "doubtful")},
-                "notes": size.notes,
-            }
-            for label, nodule, size in found
+            {"label": label, "point_lps": nodule.point, **nodule_record(nodule, size)} for label, nodule, size in found
         ]
         threshold = performance.default_threshold if arguments.threshold is None else arguments.threshold
-        result = {"version": __version__, "output": str(arguments.output), "notes": [*reading_notes(ct), summary]}
-        print(json.dumps({**result, "threshold": threshold, "reviewed": False, "nodules": records}, indent=2))
+        notes = [*reading_notes(ct), summary]
+        print_json(arguments.output, notes, threshold=threshold, reviewed=False, nodules=records)
         return 0
     for label, nodule, size in found:
         print(f"Candidate {label}: score {nodule.score:.2f}, {size_in_words(size)}")

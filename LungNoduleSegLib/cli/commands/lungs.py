@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from dataclasses import asdict
 
 from .. import options
 
@@ -13,8 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from dataclasses import asdict
+    import numpy as np
 
+    from ...geometry import Volume
     from ...io import Segment, check_segments_output, write_segments
     from ...lungs import LUNGS, measure_lungs, segment_lungs
     from ...terminology import LUNG_STRUCTURES
@@ -25,6 +27,9 @@ def run(arguments: argparse.Namespace) -> int:
     segments = [Segment(labels, structure, label) for label, structure in LUNG_STRUCTURES.items()]
     write_segments(arguments.output, ct, segments, overwrite=arguments.overwrite)
 
+    labelled = Volume.of(labels)
+    if any(np.isin(labelled.stored.take([0, -1], axis), LUNGS).any() for axis in range(3)):
+        options.say("The lungs reach the edge of the scan, so the figures are of the part that it holds.")
     lungs = measure_lungs(ct, labels)
     if arguments.json:
         print(json.dumps({side.name.lower(): asdict(lungs[side]) if side in lungs else None for side in LUNGS}))
@@ -32,4 +37,5 @@ def run(arguments: argparse.Namespace) -> int:
     for side in LUNGS:
         found = f"{lungs[side].volume_ml:.0f} mL, mean {lungs[side].mean_hu:.0f} HU" if side in lungs else "not found"
         print(f"{LUNG_STRUCTURES[side].name}: {found}")
+    print(f"Wrote {arguments.output}")
     return 0

@@ -47,7 +47,7 @@ def _facts(model: str) -> dict[str, Any]:
 
 def _dice_in_words(validation: dict[str, Any]) -> str:
     if "scans" in validation:
-        return f"none: it searches whole scans, and was scored on {validation['scans']}"
+        return f"none: it searches for nodules, and was scored on {validation['scans']} scans"
     for key, protocol in (("nodules", "in 3D from one click"), ("slices", "in 2D")):
         if key in validation and isinstance(validation.get("dice"), float):
             return f"{validation['dice']:.3f} {protocol}, on {validation[key]} {key}"

@@ -1,14 +1,13 @@
 """Sort the lungs, or a region, into classes of attenuation with a logistic-type mixture."""
 
 import argparse
-import json
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...errors import InputError
-from ...version import __version__
 from .. import options
+from ..summary import print_json
 
 if TYPE_CHECKING:
     from ...mixture import Tissues
@@ -63,11 +62,10 @@ def run(arguments: argparse.Namespace) -> int:
             draw_histogram(tissues).save(temporary, "PNG")
 
     if arguments.json:
-        result = {"version": __version__, "output": str(arguments.output), "notes": reading_notes(ct)}
-        print(json.dumps({**result, **_record(tissues)}, indent=2))
+        print_json(arguments.output, reading_notes(ct), **_record(tissues))
         return 0
     for found in tissues.classes:
-        size = f"{found.volume_ml:,.2f} ml, {found.share:.1%}" if found.voxels else "no voxels"
+        size = f"{found.volume_ml:,.2f} mL, {found.share:.1%}" if found.voxels else "no voxels"
         print(f"{found.name}: {size}")
     print(f"Wrote {arguments.output}" + (f" and {arguments.histogram}" if arguments.histogram else ""))
     return 0
