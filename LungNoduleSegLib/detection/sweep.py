@@ -91,7 +91,7 @@ def _tiles(searched: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
 
 def _peaks(logits: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray]:
     """Local maxima, each placed between cells by the odds of its neighbours."""
-    places = np.argwhere((logits >= least) & (logits == ndimage.maximum_filter(logits, 3)))
+    places = np.argwhere(np.isfinite(logits) & (logits >= least) & (logits == ndimage.maximum_filter(logits, 3)))
     heights = logits[tuple(places.T)]
     around = np.pad(logits, 1, constant_values=-np.inf)[tuple((places[:, None] + _AROUND + 1).T)].T
     odds = np.exp(around - heights[:, None])

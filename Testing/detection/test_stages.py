@@ -40,6 +40,14 @@ def test_nothing_to_search_gives_no_peak():
     assert sweep.sweep(np.zeros((8, 8, 8)), np.ones(3), searched, SPEC, None, least_logit=0)[0].shape == (0, 3)
 
 
+def test_with_no_least_logit_peaks_still_lie_only_where_it_searched():
+    hu = np.random.default_rng(0).normal(-500, 200, (24, 24, 24))
+    cells = sweep.cell_grid(hu.shape, np.ones(3), SPEC)
+    searched = np.indices(cells.shape)[0] < 4
+    indices, logits = sweep.sweep(hu, np.ones(3), searched, SPEC, brightness, least_logit=-np.inf)
+    assert len(logits) and np.isfinite(logits).all() and (cells.to_patch(indices)[:, 0] < 4).all()
+
+
 def test_a_nodule_is_kept_once_and_neighbours_share_no_voxel():
     def cube(side, start, score):
         return Outline(np.ones((side,) * 3, bool), np.array(start), score)
