@@ -56,12 +56,9 @@ class Space:
     def pointwise(self, inputs: int, outputs: int, *, bias: bool = False) -> nn.Module:
         return self._layer("Conv")(inputs, outputs, 1, bias=bias)
 
-    def logits(self, inputs: int, level: int | None = None, outputs: int = 1) -> nn.Module:
+    def logits(self, inputs: int, level: int | None = None) -> nn.Module:
         """An output layer: pointwise, or three wide at a level."""
-        if level is None:
-            layer = self.pointwise(inputs, outputs, bias=True)
-        else:
-            layer = self.convolution(inputs, outputs, level, bias=True)
+        layer = self.pointwise(inputs, 1, bias=True) if level is None else self.convolution(inputs, 1, level, bias=True)
         nn.init.constant_(layer.get_parameter("bias"), _OUTPUT_BIAS)
         return layer
 
