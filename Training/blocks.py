@@ -1,6 +1,5 @@
 """A folder of blocks: small cuts of CT around outlined nodules, listed in its index.csv."""
 
-import csv
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import SimpleITK as sitk
 
 from LungNoduleSegLib import InputError
 
-from .split import split_of
+from .tables import Row, read_split
 
 OTHER_NODULE_BIT = 7
 SCORED_READERS = 3
@@ -32,7 +31,7 @@ class Block:
     @property
     def scored(self) -> bool:
         """Whether validation and evaluation count it."""
-        return self.own_mask or self.readers >= SCORED_READERS
+        return is_scored(self.readers, own_mask=self.own_mask)
 
     def ct(self) -> sitk.Image:
         return self._read("ct")
@@ -53,6 +52,15 @@ class Block:
             raise InputError(f"{path} is missing or damaged.") from error
 
 
+def is_own(row: Row) -> bool:
+    """Whether a row of index.csv comes from a user's mask."""
+    return row.get("annotation_ids") == ""
+
+
+def is_scored(readers: int, *, own_mask: bool) -> bool:
+    return own_mask or readers >= SCORED_READERS
+
+
 def block_path(split_folder: Path, block_id: str, kind: str) -> Path:
     return split_folder / f"{block_id}_{kind}.nii.gz"
 
@@ -63,28 +71,11 @@ def consensus(reader_masks: np.ndarray) -> np.ndarray:
 
 
 def read_blocks(folder: Path, split: str) -> list[Block]:
-    """The blocks of one split. A patient's split comes from the rule, whatever the index says."""
-    index = folder / "index.csv"
-    if not index.is_file():
-        raise InputError(f"{folder} is not a folder of nodule blocks: it has no index.csv.")
-    with index.open(newline="", encoding="utf-8-sig") as lines:
-        try:
-            blocks = [
-                Block(
-                    row["id"],
-                    row["patient"],
-                    int(row["readers"]),
-                    float(row["slice_step_mm"]),
-                    float(row["volume_mm3"]),
-                    float(row["texture"]),
-                    folder / row["split"],
-                    row.get("annotation_ids") == "",
-                )
-                for row in csv.DictReader(lines)
-                if split_of(row["patient"]) == split
-            ]
-        except (KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{index} lacks a column or holds a bad value: {error}") from error
-    if not blocks:
-        raise InputError(f"{folder} holds no blocks of {split} patients.")
-    return blocks
+    """The blocks of one split. No voxels are read until `Block.ct` or `Block.marks`."""
+
+    def block_of(row: Row) -> Block:
+        step_mm, volume_mm3, texture = (float(row[column]) for column in ("slice_step_mm", "volume_mm3", "texture"))
+        home, own_mask = folder / row["split"], is_own(row)
+        return Block(row["id"], row["patient"], int(row["readers"]), step_mm, volume_mm3, texture, home, own_mask)
+
+    return read_split(folder / "index.csv", split, "blocks", block_of)

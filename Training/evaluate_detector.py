@@ -1,7 +1,6 @@
 """Score the search for nodules on whole scans, and on validation nodules blended into them."""
 
 import argparse
-import csv
 import sys
 from dataclasses import asdict
 from functools import partial
@@ -28,14 +27,19 @@ def parse() -> argparse.Namespace:
 
 
 def main(arguments: argparse.Namespace) -> None:
+    from LungNoduleSegLib.io import check_output
     from LungNoduleSegLib.records import from_mapping
     from Training.blocks import read_blocks
     from Training.detection.protocol import score_scans
-    from Training.detection.report import draw_froc, report
+    from Training.detection.report import FROC, froc_plot, report
     from Training.detection.scans import Roles
     from Training.recipe import Recipe
+    from Training.reports import REPORT, write_plot, write_report
     from Training.split import bucket_of
+    from Training.tables import write_table
 
+    if out := arguments.out:
+        check_output(out / REPORT, overwrite=True)
     card = lns.load_model(arguments.detector).card
     card.require(detector=True)
     recipe, learnt_from = from_mapping(Recipe, card.recipe), set(card.training_patients)
@@ -53,15 +57,12 @@ def main(arguments: argparse.Namespace) -> None:
         seed=arguments.seed,
     )
     print(text := report(outcome, card.decision.threshold))
-    if out := arguments.out:
-        out.mkdir(parents=True, exist_ok=True)
-        (out / "report.md").write_text(text + "\n")
-        draw_froc(outcome, card.decision.threshold, out / "froc.png")
-        with (out / "nodules.csv").open("w", newline="") as lines:
-            writer = csv.DictWriter(lines, ["kind", "patient", "block", "diameter_mm", "texture", "score"])
-            writer.writeheader()
-            for kind in ("real", "inserted", "controls"):
-                writer.writerows({"kind": kind, **asdict(target)} for target in getattr(outcome, kind))
+    if out:
+        write_report(out / REPORT, text)
+        write_plot(out / FROC, froc_plot(outcome, card.decision.threshold))
+        kinds = ("real", "inserted", "controls")
+        rows = [{"kind": kind, **asdict(target)} for kind in kinds for target in getattr(outcome, kind)]
+        write_table(out / "nodules.csv", ["kind", "patient", "block", "diameter_mm", "texture", "score"], rows)
 
 
 if __name__ == "__main__":

@@ -42,6 +42,7 @@ def main(arguments: argparse.Namespace) -> None:
     from Training.evolution.search import Settings, genetic_search, random_search, ranked
     from Training.hardware import Hardware
     from Training.recipe import read_recipe
+    from Training.reports import REPORT, write_plot, write_report
     from Training.run import Options, check, claim
 
     recipe, out = read_recipe(arguments.recipe, arguments.set), arguments.out
@@ -65,9 +66,9 @@ def main(arguments: argparse.Namespace) -> None:
     print(f"Candidates learn from {len(caches[0].entries)} examples, and are judged on {len(caches[1].entries)}.")
     history = genetic_search(settings, judge)
     drawn = random_search(len(ranked(history)), settings.seed, judge) if arguments.random else []
-    plot(history, drawn, out / "fitness.png")
+    write_plot(out / "fitness.png", plot(history, drawn))
     print(text := report(history, drawn, judge))
-    (out / "report.md").write_text(text + "\n")
+    write_report(out / REPORT, text)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,12 @@
 """A tiny prepared folder of bright balls in noise, for tests of training that need no real CT."""
 
-import csv
-
 import numpy as np
 import SimpleITK as sitk
 
 from Training.blocks import block_path
 from Training.lidc.slices import slice_path
 from Training.split import own_id
+from Training.tables import write_table
 
 
 def ball(centre, radius, shape=(20, 40, 40)):
@@ -33,8 +32,5 @@ def write_balls(folder, training=6, validation=2):
         blocks.append(row | {"slice_step_mm": 1, "volume_mm3": mask.sum(), "texture": 5, "annotation_ids": ""})
         slices.append(row | {"scan": patient, "slice": 10, "scored": 1})
     for name, rows in (("index.csv", blocks), ("slices.csv", slices)):
-        with (folder / name).open("w", newline="") as lines:
-            writer = csv.DictWriter(lines, rows[0].keys())
-            writer.writeheader()
-            writer.writerows(rows)
+        write_table(folder / name, rows[0], rows)
     return folder

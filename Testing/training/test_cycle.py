@@ -13,6 +13,7 @@ import LungNoduleSegLib as lns
 from Testing.data import BLOCKS, ROOT, needs_data
 from Training.blocks import read_blocks
 from Training.evaluation.protocol import Case, dice, segmenter
+from Training.tables import write_table
 
 TRAIN = ROOT / "Training" / "train.py"
 SMALL = [
@@ -33,10 +34,7 @@ def few_blocks(tmp_path_factory):
         (folder / row["split"]).mkdir(exist_ok=True)
         for path in (BLOCKS / row["split"]).glob(f"{row['id']}_*"):
             shutil.copyfile(path, folder / row["split"] / path.name)
-    with (folder / "index.csv").open("w", newline="") as lines:
-        writer = csv.DictWriter(lines, rows[0].keys())
-        writer.writeheader()
-        writer.writerows(rows)
+    write_table(folder / "index.csv", rows[0], rows)
     return folder
 
 

@@ -1,6 +1,6 @@
 """The detector's data, loss, scoring and training cycle, on phantoms."""
 
-import csv
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -28,19 +28,13 @@ from Training.detection.scans import Finding, Roles, read_scans
 from Training.detection.sources import DetectorSources
 from Training.recipe import read_recipe
 from Training.split import bucket_of
+from Training.tables import read_table, write_table
 
 RECIPE = read_recipe("detector")
 NODULE = (-82.0, 28.0, 10.0)
 MARK = (80.0, 0.0, 10.0)
 BUCKETS = {"test": 0, "val": 2, "tune": 3, "train": 4}
 PATIENTS = {role: next(f"P{n}" for n in count() if bucket_of(f"P{n}") == bucket) for role, bucket in BUCKETS.items()}
-
-
-def write(path, rows):
-    with path.open("w", newline="") as lines:
-        writer = csv.DictWriter(lines, rows[0].keys())
-        writer.writeheader()
-        writer.writerows(rows)
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +63,7 @@ def folder(phantom, tmp_path_factory):
             marks = {"kind": kind, "readers": readers, "diameter_mm": size, "block": ""}
             findings.append({"scan": patient, "patient": patient, **marks, **place})
     for name, rows in (("index", index), ("scans", scans), ("findings", findings)):
-        write(folder / f"{name}.csv", rows)
+        write_table(folder / f"{name}.csv", rows[0], rows)
     return folder
 
 
@@ -139,6 +133,34 @@ def test_scoring_follows_luna16(folder):
     assert ([one.score for one in outcome.real], outcome.false_scores) == ([0.7], [[0.9, 0.3]])
     assert [outcome.false_per_scan(outcome.threshold_for(rate)) for rate in (0.5, 1, 8)] == [0, 1, 2]
     assert score_scans(read_scans(folder)[:1], lambda _: []).real[0].score == MISSED
+
+
+def test_a_scan_that_the_search_refuses_is_named_and_left_out(folder, capsys):
+    first, second = read_scans(folder)[:2]
+    answers = iter([None, [], [], None])
+
+    def find(_):
+        if (answer := next(answers)) is None:
+            raise lns.InputError("No lungs were found.")
+        return answer
+
+    outcome = score_scans([first, second], find, inserted=read_blocks(folder, "val"))
+    assert (outcome.false_scores, len(outcome.inserted)) == ([[]], 1)
+    assert [target.patient for target in outcome.real] == [second.patient]
+    assert f"{first.id} is left out: No lungs" in capsys.readouterr().out
+    with pytest.raises(lns.InputError, match="None of the whole scans"):
+        score_scans([first], find)
+
+
+@pytest.mark.parametrize("role", ["train", "tune", "val"])
+def test_a_whole_scan_that_is_gone_stops_the_run_before_it_trains(folder, tmp_path, role):
+    for name in ("index.csv", "findings.csv"):
+        shutil.copyfile(folder / name, tmp_path / name)
+    scans = read_table(folder / "scans.csv", dict)
+    scans = [scan | {"source": tmp_path / "gone.nrrd"} if scan["id"] == PATIENTS[role] else scan for scan in scans]
+    write_table(tmp_path / "scans.csv", scans[0], scans)
+    with pytest.raises(lns.InputError, match=r"gone\.nrrd"):
+        DetectorSources.of(folder, tmp_path, RECIPE).pack(tmp_path / "cache")
 
 
 def test_six_of_six_still_has_a_wide_interval():

@@ -1,14 +1,19 @@
+from argparse import Namespace
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
 
 import LungNoduleSegLib as lns
 from Testing.data import BLOCKS, needs_data
+from Testing.training.balls import write_balls
 from Training.blocks import consensus, read_blocks
+from Training.evaluation.command import evaluate
 from Training.evaluation.contact_sheet import contact_sheet
 from Training.evaluation.protocol import Case, score_blocks
 from Training.evaluation.summary import estimate, headline, report
 from Training.split import split_of
+from Training.tables import read_table
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +46,15 @@ def test_intervals_are_over_patients_not_nodules():
     _, low, high = estimate(values, [str(value) for value in values])
     _, naive_low, naive_high = estimate(values, [str(n) for n in range(100)])
     assert high - low > 3 * (naive_high - naive_low)
+
+
+def test_scores_are_saved_and_an_unusable_output_is_refused_before_scoring(tmp_path):
+    balls, out = read_blocks(write_balls(tmp_path), "val"), tmp_path / "scores"
+    evaluate(balls, oracle_for, Namespace(quick=True, out=out))
+    assert {path.name for path in out.iterdir()} == {"report.md", "nodules.csv", "worst.png"}
+    assert read_table(out / "nodules.csv", lambda row: row["dice"]) == ["1.0", "1.0"]
+    with pytest.raises(lns.InputError, match="cannot be written"):
+        evaluate(balls, pytest.fail, Namespace(quick=True, out=out / "report.md"))
 
 
 @needs_data

@@ -12,8 +12,9 @@ from LungNoduleSegLib.inference.model_folder import Card
 from ..blocks import Block
 from ..data.sources import Sources
 from ..recipe import Recipe
+from ..reports import REPORT, write_plot, write_report
 from .protocol import Outcome, found, score_scans
-from .report import draw_froc, report
+from .report import FROC, froc_plot, report
 from .sources import DetectorSources
 
 _THRESHOLDS = [percent / 100 for percent in range(95, 0, -5)]
@@ -25,9 +26,10 @@ def measured_card(card: Card, model: Path, recipe: Recipe, sources: Sources, run
     assert recipe.detection and isinstance(sources, DetectorSources)
     find, threshold = partial(lns.find_nodules, threshold=0.0, detector=model), recipe.decision.threshold
     if tuning := sources.scans.tuning:
-        lowest = score_scans(tuning, find).threshold_for(recipe.detection.false_per_scan)
+        outcome = score_scans(tuning, find)
+        lowest = outcome.threshold_for(recipe.detection.false_per_scan)
         threshold = min(max(ceil(lowest * 20) / 20, _THRESHOLDS[-1]), _THRESHOLDS[0])
-        print(f"The default threshold is {threshold:g}, chosen on {len(tuning)} scans.")
+        print(f"The default threshold is {threshold:g}, chosen on {len(outcome.false_scores)} scans.")
     else:
         print(f"No whole scan is in data.held_out_buckets, so the threshold stays at {threshold:g}.")
     card = replace(card, decision=replace(card.decision, threshold=threshold))
@@ -37,8 +39,8 @@ def measured_card(card: Card, model: Path, recipe: Recipe, sources: Sources, run
     blocks = [case for case in sources.validation if isinstance(case, Block)]
     outcome = score_scans(sources.scans.validation, find, inserted=blocks)
     print(text := report(outcome, threshold))
-    (run / "report.md").write_text(text + "\n")
-    draw_froc(outcome, threshold, run / "froc.png")
+    write_report(run / REPORT, text)
+    write_plot(run / FROC, froc_plot(outcome, threshold))
     return replace(card, validation=_figures(outcome, threshold))
 
 

@@ -4,6 +4,8 @@ A target is 0 where the network should find nothing, `IGNORED` where it learns n
 nodule's rim to its middle.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import ndimage
 
@@ -14,7 +16,7 @@ from LungNoduleSegLib.intensity import clean_hu
 
 from ..blocks import Block, consensus
 from ..data.example import Example, misses_in
-from .scans import WholeScan
+from .scans import Finding
 
 IGNORED, RIM = 64, 128
 BLOCK_BORDER_MM = 7.0
@@ -44,13 +46,12 @@ def example_of_block(block: Block, rng: np.random.Generator) -> Example | None:
     return Example(hu, target, spacing_mm, corners, middle, misses)
 
 
-def example_of_scan(scan: WholeScan, rng: np.random.Generator) -> Example:
+def example_of_scan(volume: Volume, findings: Sequence[Finding], rng: np.random.Generator) -> Example:
     """The lungs of a scan, as negatives. Its findings are ignored: the outlined ones are learnt from their blocks."""
-    volume = scan.volume().slices_first()
     spacing_mm = volume.spacing_mm
     free = with_pleura(Volume.of(lns.segment_lungs(volume)).slices_first().array > 0, spacing_mm)
     (start, stop), context = bounds(free), np.ceil(_CONTEXT_MM / spacing_mm)
-    for finding in scan.findings:
+    for finding in findings:
         free[volume.box_around(volume.index_of(finding.point), finding.radius_mm + _CLEARANCE_MM)] = False
     near = box(np.maximum(start - context, 0), stop + context)
     hu, free = clean_hu(volume.array[near]), free[near]

@@ -69,11 +69,20 @@ def score_scans(
     known: Sequence[Block] = (),
     seed: int = 0,
 ) -> Outcome:
-    """`inserted` are blended in, each once. `known` gives real nodules their texture."""
+    """`inserted` are blended in, each once. `known` gives real nodules their texture.
+
+    A scan that the search refuses, such as a crop with no lungs, is named and left out.
+    """
     outcome, rng = Outcome(), np.random.default_rng(seed)
-    textures, steps_mm = {block.id: block.texture for block in known}, []
+    textures, searched, steps_mm = {block.id: block.texture for block in known}, [], []
     for scan in tqdm(scans, "Searching scans", disable=None):
-        detections = find(volume := scan.volume())
+        volume = scan.volume()
+        try:
+            detections = find(volume)
+        except lns.InputError as error:
+            tqdm.write(f"{scan.id} is left out: {error}")
+            continue
+        searched.append(scan)
         steps_mm.append(volume.slices_first().spacing_mm[0])
         outcome.false_scores.append(false_scores(detections, scan.findings))
         for one in (finding for finding in scan.findings if finding.scored):
@@ -81,10 +90,12 @@ def score_scans(
             outcome.real.append(
                 Target(scan.patient, 2 * one.radius_mm, textures.get(one.block, np.nan), score, one.block)
             )
+    if not searched:
+        raise lns.InputError("None of the whole scans to score can be searched.")
 
     controls: list[Graft] = []
     for number, blocks in tqdm(_dealt(inserted, steps_mm, rng), "Blending", disable=None if inserted else True):
-        scan, grafts = scans[number], [Graft.of(block) for block in blocks]
+        scan, grafts = searched[number], [Graft.of(block) for block in blocks]
         volume = scan.volume()
         lungs = np.isin(lns.Volume.of(lns.segment_lungs(volume)).slices_first().array, LUNGS)
         host = Host(volume.slices_first(), lungs, scan.findings)

@@ -1,17 +1,21 @@
 """An outcome as tables and a FROC plot."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 from scipy import stats
 
+from ..reports import markdown_table
 from .protocol import Outcome, Target, found
 
+FROC = "froc.png"
 RATES = (0.5, 1, 2, 4, 8)
 """False positives a scan."""
 
+_RATE_WITH_INTERVAL = 4
 _RESAMPLES = 1000
+_CONTROL = "Control: inserted tissue with no nodule"
 _GROUPS: dict[str, Callable[[Target], bool]] = {
     "All": lambda _: True,
     "Under 6 mm": lambda target: target.diameter_mm < 6,
@@ -47,47 +51,42 @@ def report(outcome: Outcome, threshold: float) -> str:
     counts = [sum(score >= threshold for score in scores) for scores in outcome.false_scores]
     poisson = stats.gamma.ppf([0.025, 0.975], [max(sum(counts), 1e-9), sum(counts) + 1]) / len(counts)
     resampled = np.percentile(np.random.default_rng(0).choice(counts, (_RESAMPLES, len(counts))).mean(1), [2.5, 97.5])
-    lines = [
+    false_positives = (
         f"At the default threshold, {threshold:g}: {np.mean(counts):.1f} false positives a scan (95% interval "
         f"{min(poisson[0], resampled[0]):.1f} to {max(poisson[1], resampled[1]):.1f}; "
-        f"by scan {', '.join(map(str, counts))}).",
-        "",
-        "| Sensitivity | Nodules | Default threshold | " + " | ".join(f"{rate:g} false" for rate in RATES) + " |",
-        "|---" * (len(RATES) + 3) + "|",
-    ]
+        f"by scan {', '.join(map(str, counts))})."
+    )
 
     def cell(targets: list[Target], rate: float | None) -> str:
         def threshold_of(sample: Outcome) -> float:
             return threshold if rate is None else sample.threshold_for(rate)
 
         share = f"{found(targets, threshold_of(outcome)) / len(targets):.2f}"
-        return (
-            share + " ({:.2f} to {:.2f})".format(*interval(outcome, targets, threshold_of))
-            if rate in (None, 4)
-            else share
-        )
+        if rate not in (None, _RATE_WITH_INTERVAL):
+            return share
+        low, high = interval(outcome, targets, threshold_of)
+        return f"{share} ({low:.2f} to {high:.2f})"
 
-    for kind, targets in (("Real", outcome.real), ("Inserted", outcome.inserted)):
-        for label, belongs in _GROUPS.items():
-            if group := list(filter(belongs, targets)):
-                cells = " | ".join(cell(group, rate) for rate in (None, *RATES))
-                lines.append(f"| {kind}: {label.lower()} | {len(group)} | {cells} |")
-    if outcome.controls:
-        cells = " | ".join(cell(outcome.controls, rate) for rate in (None, *RATES))
-        lines.append(f"| Control: inserted tissue with no nodule | {len(outcome.controls)} | {cells} |")
-    return "\n".join(lines)
+    groups = {
+        f"{kind}: {label.lower()}": list(filter(belongs, targets))
+        for kind, targets in (("Real", outcome.real), ("Inserted", outcome.inserted))
+        for label, belongs in _GROUPS.items()
+    } | {_CONTROL: outcome.controls}
+    header = ["Sensitivity", "Nodules", "Default threshold", *(f"{rate:g} false" for rate in RATES)]
+    rows = (
+        [label, len(group), *(cell(group, rate) for rate in (None, *RATES))] for label, group in groups.items() if group
+    )
+    return f"{false_positives}\n\n{markdown_table(header, rows)}"
 
 
-def draw_froc(outcome: Outcome, threshold: float, path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(7, 4.6), layout="constrained")
+def froc_plot(outcome: Outcome, threshold: float) -> Figure:
+    figure = Figure(figsize=(7, 4.6), dpi=110, layout="constrained")
     axes, rates = figure.subplots(), np.geomspace(0.125, 8, 97)
     curves = {
         "Inserted nodules": outcome.inserted,
         "Inserted, 6 mm and over": list(filter(_GROUPS["6 mm and over"], outcome.inserted)),
         "Real nodules": outcome.real,
-        "Control: inserted tissue with no nodule": outcome.controls,
+        _CONTROL: outcome.controls,
     }
     for label, targets in curves.items():
         if targets:
@@ -103,4 +102,4 @@ def draw_froc(outcome: Outcome, threshold: float, path: Path) -> None:
     axes.minorticks_off()
     axes.grid(alpha=0.3)
     axes.legend(loc="center right", bbox_to_anchor=(1, 0.3))
-    figure.savefig(path, dpi=110)
+    return figure

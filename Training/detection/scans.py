@@ -1,6 +1,5 @@
 """The whole scans of a prepared folder, each with what its readers marked."""
 
-import csv
 from collections import defaultdict
 from dataclasses import dataclass
 from hashlib import sha256
@@ -10,9 +9,10 @@ import numpy as np
 
 import LungNoduleSegLib as lns
 
-from ..blocks import SCORED_READERS
+from ..blocks import is_own, is_scored
 from ..recipe import Recipe
 from ..split import bucket_of, split_of
+from ..tables import Row, read_table
 
 POINT_RADIUS_MM = 5.0
 """LUNA16 gives a finding that was marked by a point a diameter of 10 mm."""
@@ -63,35 +63,27 @@ class Roles:
 
 def read_scans(folder: Path) -> list[WholeScan]:
     """The scans that lack no slice, in the order of a hash, so that the first few are a fair sample."""
-    findings = defaultdict(list)
-    try:
-        for row in _rows(folder / "findings.csv"):
-            outlined = row["kind"] == "nodule"
-            findings[row["scan"]].append(
-                Finding(
-                    np.array([float(row[f"{axis}_mm"]) for axis in "xyz"]),
-                    float(row["diameter_mm"]) / 2 if outlined else POINT_RADIUS_MM,
-                    outlined and (int(row["readers"]) >= SCORED_READERS or row["patient"].startswith("own-")),
-                    row["block"],
-                )
-            )
-        scans = [
-            WholeScan(row["id"], row["patient"], Path(row["source"]), row["series_uid"], tuple(findings[row["id"]]))
-            for row in _rows(folder / "scans.csv")
-            if not int(row["missing_slices"] or 0)
-        ]
-    except lns.InputError:
-        raise
-    except (KeyError, TypeError, ValueError) as error:
-        raise lns.InputError(f"The tables in {folder} lack a column or hold a bad value: {error}") from error
-    return sorted(scans, key=lambda scan: sha256(scan.id.encode()).digest())
-
-
-def _rows(table: Path) -> list[dict[str, str]]:
-    if not table.is_file():
+    if not (folder / "scans.csv").is_file():
         raise lns.InputError(
-            f"{table.parent} has no {table.name}. Detection needs whole scans: "
+            f"{folder} has no scans.csv. Detection needs whole scans: "
             "name a folder that Training/prepare.py made, with --data or --scans."
         )
-    with table.open(newline="", encoding="utf-8-sig") as lines:
-        return list(csv.DictReader(lines))
+    own_blocks = set(read_table(folder / "index.csv", lambda row: row["id"] if is_own(row) else None))
+    findings = defaultdict(list)
+    for scan, finding in read_table(folder / "findings.csv", lambda row: (row["scan"], _finding(row, own_blocks))):
+        findings[scan].append(finding)
+
+    def whole_scan(row: Row) -> WholeScan | None:
+        if int(row["missing_slices"] or 0):
+            return None
+        return WholeScan(row["id"], row["patient"], Path(row["source"]), row["series_uid"], tuple(findings[row["id"]]))
+
+    return sorted(read_table(folder / "scans.csv", whole_scan), key=lambda scan: sha256(scan.id.encode()).digest())
+
+
+def _finding(row: Row, own_blocks: set[str]) -> Finding:
+    point = np.array([float(row[f"{axis}_mm"]) for axis in "xyz"])
+    if row["kind"] != "nodule":
+        return Finding(point, POINT_RADIUS_MM, scored=False)
+    scored = is_scored(int(row["readers"]), own_mask=row["block"] in own_blocks)
+    return Finding(point, float(row["diameter_mm"]) / 2, scored, row["block"])

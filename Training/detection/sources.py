@@ -29,6 +29,10 @@ class DetectorSources(Sources):
         found, roles = Sources.find(blocks, [], recipe.data), Roles.of(scans, recipe)
         if not roles.training:
             raise InputError(f"{scans} lists no whole scan of a training patient, which the detector needs.")
+        # These are first read after training, which is late to learn that they are gone.
+        for scan in (*roles.tuning, *roles.validation):
+            if not scan.source.exists():
+                raise InputError(f"The scan {scan.id} is no longer at {scan.source}, where it was prepared from.")
         return cls(found.training, found.validation, {}, 0, scans=roles)
 
     @property
@@ -53,7 +57,9 @@ def _examples(blocks: Cases, scans: tuple[WholeScan, ...]) -> Iterator[tuple[Exa
         if isinstance(block, Block) and (example := example_of_block(block, rng)):
             yield example, {"kind": "nodule", "readers": block.readers}
     for scan in tqdm(scans, "Packing whole scans", disable=None if scans else True):
+        # A scan that cannot be read now stops the run: the cache would lack it for good.
+        volume = scan.volume().slices_first()
         try:
-            yield example_of_scan(scan, rng), {"kind": "normal"}
+            yield example_of_scan(volume, scan.findings, rng), {"kind": "normal"}
         except InputError as error:
             tqdm.write(f"{scan.id} is left out: {error}")

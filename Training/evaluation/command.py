@@ -1,14 +1,16 @@
 """What every scoring command shares: which nodules to score, and what to print and save."""
 
 import argparse
-import csv
 from collections.abc import Callable
 from pathlib import Path
 
 from LungNoduleSegLib import InputError
+from LungNoduleSegLib.io import check_output, new_file
 
 from ..blocks import SCORED_READERS, Block, read_blocks
+from ..reports import REPORT, write_report
 from ..split import bucket_of
+from ..tables import write_table
 from .contact_sheet import contact_sheet
 from .protocol import Case, Segment, score_blocks
 from .summary import report
@@ -34,13 +36,13 @@ def chosen_blocks(arguments: argparse.Namespace) -> list[Block]:
 
 
 def evaluate(blocks: list[Block], segment_for: Callable[[Case], Segment], arguments: argparse.Namespace) -> None:
+    if out := arguments.out:
+        check_output(out / REPORT, overwrite=True)
     results = score_blocks(blocks, segment_for, thorough=not arguments.quick)
     print(text := report(results))
-    if arguments.out:
-        arguments.out.mkdir(parents=True, exist_ok=True)
-        (arguments.out / "report.md").write_text(text + "\n")
-        with (arguments.out / "nodules.csv").open("w", newline="") as lines:
-            writer = csv.DictWriter(lines, ["id", "patient", *max((result.figures for result in results), key=len)])
-            writer.writeheader()
-            writer.writerows({"id": r.block.id, "patient": r.block.patient, **r.figures} for r in results)
-        contact_sheet(results, segment_for).save(arguments.out / "worst.png")
+    if out:
+        write_report(out / REPORT, text)
+        rows = [{"id": r.block.id, "patient": r.block.patient, **r.figures} for r in results]
+        write_table(out / "nodules.csv", dict.fromkeys(column for row in rows for column in row), rows)
+        with new_file(out / "worst.png", overwrite=True) as temporary:
+            contact_sheet(results, segment_for).save(temporary)

@@ -1,7 +1,6 @@
 """Several methods on the same clicks, by every metric that the papers report, in 3D and slice by slice."""
 
 import argparse
-import csv
 import math
 import time
 from collections.abc import Callable
@@ -13,9 +12,13 @@ from tqdm import tqdm
 
 import LungNoduleSegLib as lns
 from LungNoduleSegLib.inference.look import probability_between
+from LungNoduleSegLib.inference.model_folder import DETECTOR
 from LungNoduleSegLib.inference.search import last_look
+from LungNoduleSegLib.io import check_output
 from LungNoduleSegLib.nodule import Clicks
 
+from ..reports import markdown_table, write_plot, write_report
+from ..tables import write_table
 from . import command
 from .metrics import LABELS, mean_figures, metrics
 from .pictures import box_plot, outline_panel
@@ -41,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def chosen_methods(arguments: argparse.Namespace) -> list[Method]:
-    shipped = [name for name in lns.shipped_models() if name != "detector"]
+    shipped = [name for name in lns.shipped_models() if name != DETECTOR]
     methods: list[Method] = []
     for model in arguments.models or [*shipped, "mixture"]:
         if model == "mixture":
@@ -55,27 +58,25 @@ def chosen_methods(arguments: argparse.Namespace) -> list[Method]:
 
 def compare(methods: list[Method], arguments: argparse.Namespace) -> None:
     blocks, out = command.chosen_blocks(arguments), arguments.out
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise lns.InputError(f"{out} cannot be written: {error.strerror}.") from error
+    check_output(out / "comparison.md", overwrite=True)
     rows = {
         method.name: [_figures(Case.of(block), method) for block in tqdm(blocks, method.name, disable=None)]
         for method in methods
     }
     text = _tables(methods, rows, [block.patient for block in blocks])
-    (out / "comparison.md").write_text(text + "\n", encoding="utf-8")
-    with (out / "comparison.csv").open("w", newline="", encoding="utf-8") as lines:
-        writer = csv.DictWriter(lines, ["method", "id", *rows[methods[0].name][0]])
-        writer.writeheader()
-        for name, figures in rows.items():
-            writer.writerows({"method": name, "id": b.id, **row} for b, row in zip(blocks, figures, strict=True))
+    write_report(out / "comparison.md", text)
+    table = [
+        {"method": name, "id": block.id, **row}
+        for name, figures in rows.items()
+        for block, row in zip(blocks, figures, strict=True)
+    ]
+    write_table(out / "comparison.csv", table[0], table)
 
-    box_plot({name: [row["dice"] for row in figures] for name, figures in rows.items()}).savefig(out / "dice.png")
+    write_plot(out / "dice.png", box_plot({name: [row["dice"] for row in figures] for name, figures in rows.items()}))
     parts = np.array_split(np.argsort([block.volume_mm3 for block in blocks]), min(_PANEL_NODULES, len(blocks)))
     cases = [Case.of(blocks[part[len(part) // 2]]) for part in parts]
     masks = {m.name: [case.mask(m.segment_for(case), case.points()[0]) for case in cases] for m in methods}
-    outline_panel(cases, masks).savefig(out / "outlines.png")
+    write_plot(out / "outlines.png", outline_panel(cases, masks))
     print(text)
 
 
@@ -118,8 +119,7 @@ def _tables(methods: list[Method], rows: dict[str, list[dict[str, float]]], pati
         tables[0].append([method.name, *overview])
         for table, suffix in zip(tables[1:], ("", "_2d"), strict=True):
             table.append([method.name, *(_cell(key, means[key + suffix]) for key in LABELS)])
-    ruled = ([head, ["---"] * len(head), *body] for head, *body in tables)
-    return "\n\n".join("\n".join(f"| {' | '.join(row)} |" for row in table) for table in ruled)
+    return "\n\n".join(markdown_table(head, body) for head, *body in tables)
 
 
 def _cell(key: str, value: float) -> str:

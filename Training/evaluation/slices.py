@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 from tqdm import tqdm
 
 import LungNoduleSegLib as lns
@@ -28,7 +29,7 @@ def slice_figures(folder: Path, slices: list[Slice]) -> dict[str, Any]:
             continue
         grid = first_grid(example, example.hits[0], spec)
         inputs = spec.inputs(example.hu, example.spacing_mm, grid, Clicks(example.hits[0], no_points, no_points))
-        drawn = 0.5 + 0.5 * np.tanh(model(inputs[None])[0][0, 0] / 2)
+        drawn = expit(model(inputs[None])[0][0, 0])
         start, stop = np.clip(np.ceil(grid.to_volume(np.array([(0, 0, 0), grid.shape]))), 0, example.hu.shape)
         lines = [
             (np.arange(a, b) - at) / step for a, b, at, step in zip(start, stop, grid.start, grid.step, strict=True)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..blocks import Block
+from ..reports import markdown_table
 from .protocol import CORRECTIONS, Result
 
 _RESAMPLES = 2000
@@ -60,17 +61,17 @@ def headline(results: list[Result]) -> dict[str, Any]:
 def report(results: list[Result]) -> str:
     """Two Markdown tables: all nodules, and by size, texture and slice step."""
     rows = [row for row in _ROWS if all(row[2] in result.figures for result in results)]
-    lines = [f"| {len(results)} nodules of {len(set(_patients(results)))} patients | Figure | 95% interval |"]
-    lines.append("|---|---|---|")
+    overall, by_group = [], []
     for label, _, key, statistic in rows:
         figure, low, high = estimate(_column(results, key), _patients(results), statistic)
-        lines.append(f"| {label} | {figure:.3f} | {low:.3f} to {high:.3f} |")
-    lines += ["", "| Group | Nodules | " + " | ".join(row[1] for row in rows) + " |", "|---" * (len(rows) + 2) + "|"]
+        overall.append([label, f"{figure:.3f}", f"{low:.3f} to {high:.3f}"])
     for label, belongs in _GROUPS.items():
         if group := [result for result in results if belongs(result.block)]:
             cells = (f"{statistic(_column(group, key)):.3f}" for *_, key, statistic in rows)
-            lines.append(f"| {label} | {len(group)} | " + " | ".join(cells) + " |")
-    return "\n".join(lines)
+            by_group.append([label, len(group), *cells])
+    title = f"{len(results)} nodules of {len(set(_patients(results)))} patients"
+    first = markdown_table([title, "Figure", "95% interval"], overall)
+    return f"{first}\n\n" + markdown_table(["Group", "Nodules", *(row[1] for row in rows)], by_group)
 
 
 def _column(results: list[Result], key: str) -> np.ndarray:

@@ -2,12 +2,12 @@
 
 import itertools
 import json
-import multiprocessing
 import os
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from ..hardware import Hardware
 from ..learner import Learner
 from ..losses import dice
 from ..recipe import Recipe
+from ..workers import SPAWN, worker_pool
 
 
 @dataclass(frozen=True)
@@ -66,15 +67,11 @@ class Judge:
         if (workers := min(self.workers, len(chromosomes))) < 2:
             yield from ((chromosome, self._train(chromosome)) for chromosome in chromosomes)
             return
-        context = multiprocessing.get_context("spawn")
         gpus = torch.cuda.device_count() if self.hardware.on_cuda else 0
-        share = (context.Value("i"), gpus, max(1, torch.get_num_threads() // workers))
-        pool = ProcessPoolExecutor(workers, context, _take_share, share)
-        try:
+        threads = max(1, torch.get_num_threads() // workers)
+        with worker_pool(workers, partial(_take_share, SPAWN.Value("i"), gpus, threads)) as pool:
             pending = {pool.submit(self._train, chromosome): chromosome for chromosome in chromosomes}
             yield from ((pending[done], done.result()) for done in as_completed(pending))
-        finally:
-            pool.shutdown(cancel_futures=True)
 
     def _train(self, chromosome: Chromosome) -> Trial:
         network = Network(

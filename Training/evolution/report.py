@@ -1,7 +1,6 @@
 """What a search leaves: its best few beside Table 1's six and the random search, and fitness by generation."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -9,6 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from LungNoduleSegLib.networks.chromosome import TABLE_1
 
+from ..reports import markdown_table
 from .fitness import Judge
 from .search import Generation, ranked
 
@@ -24,23 +24,30 @@ def report(history: list[Generation], drawn: Generation, judge: Judge) -> str:
     chromosomes = list(named.values())
     again = replace(judge, recipe=replace(judge.recipe, seed=judge.recipe.seed + 1))(chromosomes)
 
-    lines = ["| Candidate | Stages | Parameters | Fitness | From another seed |", "|---|---|---|---|---|"]
-    for name, trial, first, second in zip(named, judge.trials(chromosomes), judge(chromosomes), again, strict=True):
-        lines.append(f"| {name} | {named[name].outline} | {trial.parameters:,} | {first:.3f} | {second:.3f} |")
-    lines += ["", "| Search | Networks trained | Best | Mean | Deviation |", "|---|---|---|---|---|"]
-    for name, tried in (("Genetic", genetic), ("Random", drawn)):
-        if scores := [score for _, score in tried]:
-            lines.append(
-                f"| {name} | {len(scores)} | {max(scores):.3f} | {np.mean(scores):.3f} | {np.std(scores):.3f} |"
-            )
+    leaders = [
+        [name, named[name].outline, f"{trial.parameters:,}", f"{first:.3f}", f"{second:.3f}"]
+        for name, trial, first, second in zip(named, judge.trials(chromosomes), judge(chromosomes), again, strict=True)
+    ]
+    searches = [
+        [name, len(scores), f"{max(scores):.3f}", f"{np.mean(scores):.3f}", f"{np.std(scores):.3f}"]
+        for name, tried in (("Genetic", genetic), ("Random", drawn))
+        if (scores := [score for _, score in tried])
+    ]
     means = ", ".join(f"{np.mean([score for _, score in generation]):.3f}" for generation in history)
-    return "\n".join([*lines, "", f"Mean fitness by generation: {means}.", "", f"Winner: `{genetic[0][0]}`"])
+    parts = [
+        markdown_table(["Candidate", "Stages", "Parameters", "Fitness", "From another seed"], leaders),
+        markdown_table(["Search", "Networks trained", "Best", "Mean", "Deviation"], searches),
+        f"Mean fitness by generation: {means}.",
+        f"Winner: `{genetic[0][0]}`",
+    ]
+    return "\n\n".join(parts)
 
 
-def plot(history: list[Generation], drawn: Generation, path: Path) -> None:
+def plot(history: list[Generation], drawn: Generation) -> Figure:
     numbers = np.arange(1, len(history) + 1)
     scores = np.array([[score for _, score in generation] for generation in history])
-    axes = Figure(figsize=(7, 4), layout="constrained").subplots()
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
     axes.plot(np.repeat(numbers, scores.shape[1]), scores.ravel(), ".", color="0.7", label="candidates")
     axes.plot(numbers, scores.mean(axis=1), "o-", label="mean")
     axes.plot(numbers, np.maximum.accumulate(scores.max(axis=1)), "o-", label="best so far")
@@ -50,4 +57,4 @@ def plot(history: list[Generation], drawn: Generation, path: Path) -> None:
     axes.set(xlabel="Generation", ylabel="Fitness")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend()
-    axes.figure.savefig(path)  # type: ignore[union-attr]
+    return figure

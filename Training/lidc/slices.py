@@ -1,6 +1,5 @@
 """Whole slices through outlined nodules, each with its lung mask, listed in a prepared folder's slices.csv."""
 
-import csv
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 
 from LungNoduleSegLib import InputError
 
-from ..split import split_of
+from ..tables import Row, read_split
 
 
 @dataclass(frozen=True)
@@ -46,26 +45,9 @@ def slice_path(folder: Path, slice_id: str) -> Path:
 
 def read_slices(folder: Path, split: str) -> list[Slice]:
     """The slices of one split. No pixels are read until `Slice.load`."""
-    index = folder / "slices.csv"
-    if not index.is_file():
-        raise InputError(f"{folder} has no slices.csv. Make whole slices with Training/prepare.py.")
-    with index.open(newline="", encoding="utf-8-sig") as lines:
-        try:
-            slices = [
-                Slice(
-                    row["id"],
-                    row["patient"],
-                    row["scan"],
-                    int(row["slice"]),
-                    int(row["readers"]),
-                    row["scored"] == "1",
-                    folder,
-                )
-                for row in csv.DictReader(lines)
-                if split_of(row["patient"]) == split
-            ]
-        except (KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{index} lacks a column or holds a bad value: {error}") from error
-    if not slices:
-        raise InputError(f"{folder} holds no slices of {split} patients.")
-    return slices
+
+    def slice_of(row: Row) -> Slice:
+        index, readers, scored = (int(row[column]) for column in ("slice", "readers", "scored"))
+        return Slice(row["id"], row["patient"], row["scan"], index, readers, bool(scored), folder)
+
+    return read_split(folder / "slices.csv", split, "slices", slice_of)

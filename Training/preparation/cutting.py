@@ -13,7 +13,7 @@ from LungNoduleSegLib.intensity import clean_hu
 from LungNoduleSegLib.io import new_file, was_resampled, write_image
 from LungNoduleSegLib.lungs.labels import LUNGS
 
-from ..blocks import OTHER_NODULE_BIT, SCORED_READERS, block_path
+from ..blocks import OTHER_NODULE_BIT, block_path, is_scored
 from ..lidc.slices import slice_path
 from ..outlines import OutlinedNodule
 from ..split import split_of
@@ -142,7 +142,7 @@ def _position(point_lps: np.ndarray) -> Row:
 def _slices_through(nodules: list[OutlinedNodule]) -> dict[int, Row]:
     rows: dict[int, Row] = {}
     for nodule in sorted(nodules, key=lambda nodule: nodule.readers):
-        scored = nodule.readers >= SCORED_READERS or nodule.outlines[0].annotation_id is None
+        scored = is_scored(nodule.readers, own_mask=nodule.outlines[0].annotation_id is None)
         for k in nodule.start[0] + np.flatnonzero(nodule.consensus.any(axis=(1, 2))):
             rows[int(k)] = {"readers": nodule.readers, "scored": int(scored)}
     return dict(sorted(rows.items()))

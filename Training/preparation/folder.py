@@ -1,9 +1,8 @@
 """The output folder, and its notes of finished work. A note is written last, so whatever it lists is whole."""
 
-import csv
 import json
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from hashlib import sha256
@@ -39,15 +38,6 @@ class Folder:
 
     def forget(self, name: str) -> None:
         self._note(name).unlink(missing_ok=True)
-
-    def write_table(self, name: str, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
-        with (
-            new_file(self.path / name, overwrite=True) as temporary,
-            temporary.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file,
-        ):
-            table = csv.DictWriter(file, columns)
-            table.writeheader()
-            table.writerows(rows)
 
     def _note(self, name: str) -> Path:
         return self.path / NOTES / f"{name}.json"

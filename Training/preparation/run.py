@@ -7,13 +7,13 @@ from pathlib import Path
 from LungNoduleSegLib import InputError
 
 from ..plain.patients import Register
+from ..workers import in_parallel
 from .cutting import Cut, cut_scan
 from .folder import Folder, claimed, fingerprint
 from .plan import plan
 from .scan import Scan
 from .survey import survey
 from .tables import gathered, write_tables
-from .workers import in_parallel
 
 
 def prepare(
@@ -58,7 +58,7 @@ def prepare(
             for scan in scans:
                 if scan.patient == moved:
                     _discard(folder, scan)
-        write_tables(folder, whole)
+        write_tables(whole, out)
     return whole
 
 

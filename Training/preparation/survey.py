@@ -12,10 +12,10 @@ from LungNoduleSegLib.io.dicom_headers import Other, files_in, read_header
 from LungNoduleSegLib.io.formats import image_extension
 
 from ..lidc.marks import series_of_xml
+from ..workers import in_parallel
 from .folder import Folder, fingerprint
 from .images import DicomSeries
 from .scan import Skip
-from .workers import in_parallel
 
 _FILES_PER_TASK = 1000
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".7z")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from LungNoduleSegLib import InputError
 
-from ..blocks import SCORED_READERS
+from ..blocks import is_own, is_scored
+from ..tables import write_table
 from .cutting import Cut
-from .folder import Folder
 from .scan import Skip
 
 COLUMNS = {
@@ -27,13 +27,13 @@ def gathered(cuts: list[Cut], skipped: list[Skip]) -> Cut:
     return whole
 
 
-def write_tables(folder: Folder, whole: Cut) -> None:
+def write_tables(whole: Cut, out: Path) -> None:
     """With no scan at all, as when the source's disk is not mounted, an earlier run's tables stay."""
     for name in COLUMNS if whole.scans else ["skipped"]:
-        folder.write_table(f"{name}.csv", COLUMNS[name].split(","), getattr(whole, name))
+        write_table(out / f"{name}.csv", COLUMNS[name].split(","), getattr(whole, name))
     if not whole.scans:
         expected = "The source should hold LIDC-IDRI, LUNA16, or images with masks (see docs/data.md)."
-        raise InputError("\n".join([f"No scan could be prepared. {expected}", *_skipped(whole, folder.path)]))
+        raise InputError("\n".join([f"No scan could be prepared. {expected}", *_skipped(whole, out)]))
 
 
 def summary(whole: Cut, out: Path) -> str:
@@ -48,7 +48,7 @@ def summary(whole: Cut, out: Path) -> str:
                 f"{split}: patients {patients}, scans {len(scans)}, blocks {len(blocks)}, slices {len(slices)}"
             )
     lines += _skipped(whole, out)
-    scored = [row for row in whole.index if row["readers"] >= SCORED_READERS or not row["annotation_ids"]]
+    scored = [row for row in whole.index if is_scored(row["readers"], own_mask=is_own(row))]
     for split, side, rows in (("train", "training", whole.index), ("val", "validation", scored)):
         if not any(row["split"] == split for row in rows):
             lines.append(

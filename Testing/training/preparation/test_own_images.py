@@ -13,6 +13,7 @@ from LungNoduleSegLib.phantom import chest_phantom
 from Testing.benchmarks.prepared_masks import table
 from Testing.data import ROOT
 from Training.blocks import read_blocks
+from Training.detection.scans import read_scans
 from Training.lidc.slices import read_slices
 from Training.plain.pairs import find_pairs, is_mask
 from Training.plain.patients import Register
@@ -153,6 +154,18 @@ def test_masks_that_would_teach_wrongly_are_refused(chest, tmp_path):
 def test_a_converted_lidc_scan_keeps_its_patient(chest, tmp_path):
     whole = prepare(save(tmp_path / "own", "lidc_idri_0002", chest.ct, chest.nodule), tmp_path / "out")
     assert [(row["patient"], row["split"]) for row in whole.index] == [("LIDC-IDRI-0002", "val")]
+
+
+@pytest.mark.parametrize("name", ["a", "LIDC-IDRI-0002"])
+def test_a_search_is_scored_on_a_users_nodules_but_not_on_specks(name, chest, tmp_path):
+    ct = chest.ct[:, :, :]
+    ct.SetSpacing((1.2, 1.2, 2.4))
+    mask = chest.nodule[:, :, :]
+    mask.CopyInformation(ct)
+    mask[100, 60, 30] = 1
+    prepare(save(tmp_path / "own", name, ct, mask), tmp_path / "out")
+    (scan,) = read_scans(tmp_path / "out")
+    assert [finding.scored for finding in sorted(scan.findings, key=lambda one: one.radius_mm)] == [False, True]
 
 
 def test_only_changed_scans_are_prepared_again(chest, tmp_path, monkeypatch):
