@@ -1,7 +1,7 @@
 """From a trained network to a model folder that the library loads."""
 
 import io
-import tempfile
+import shutil
 import warnings
 from dataclasses import asdict, replace
 from hashlib import sha256
@@ -58,9 +58,10 @@ def export_model(
         weights_sha256=sha256(weights).hexdigest(),
         tensors=tensors,
     )
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        new = Path(scratch, "new")
-        new.mkdir()
+    # The names are fixed, so that the next export clears what a killed one left.
+    new, old = (folder.with_name(f"{folder.name}.{suffix}") for suffix in ("part", "old"))
+    try:
+        new.mkdir(exist_ok=True)
         (new / WEIGHTS).write_bytes(weights)
         card.write(new)
         if recipe.detection:
@@ -68,8 +69,12 @@ def export_model(
         else:
             replace(card, validation=_validation(new, sources.validation)).write(new)
         if folder.exists():
-            folder.rename(Path(scratch, "old"))
+            shutil.rmtree(old, ignore_errors=True)
+            folder.rename(old)
         new.rename(folder)
+    finally:
+        shutil.rmtree(new, ignore_errors=True)
+    shutil.rmtree(old, ignore_errors=True)
     return folder
 
 

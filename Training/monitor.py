@@ -1,6 +1,5 @@
 """What a run shows and saves as it goes: progress, curves and the checkpoint."""
 
-import csv
 import time
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,8 @@ from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from .learner import Learner
+from .reports import write_plot
+from .tables import write_table
 
 CHECKPOINT = "checkpoint.ckpt"
 _SAVE_EVERY_S = 60
@@ -18,6 +19,14 @@ _SAVE_EVERY_S = 60
 class Monitor(lightning.Callback):
     def __init__(self, folder: Path, learner: Learner) -> None:
         self._folder, self._learner = folder, learner
+
+    def on_fit_start(self, trainer: lightning.Trainer, *_: Any) -> None:
+        """Make good what a kill left: unfinished files, and curves that are behind the checkpoint."""
+        if trainer.is_global_zero:
+            for leftover in self._folder.glob(".partial-*"):
+                leftover.unlink()
+            if self._learner.history:
+                write_curves(self._learner.history, self._folder)
 
     def on_train_start(self, trainer: lightning.Trainer, *_: Any) -> None:
         self._saved_at, self._rows = time.monotonic(), len(self._learner.history)
@@ -51,14 +60,11 @@ class Monitor(lightning.Callback):
 
 
 def write_curves(history: list[dict[str, float]], folder: Path) -> None:
-    with (folder / "curves.csv").open("w", newline="") as lines:
-        writer = csv.DictWriter(lines, history[0].keys())
-        writer.writeheader()
-        writer.writerows(history)
+    write_table(folder / "curves.csv", history[0], history)
     figure = Figure(figsize=(10, 4), layout="constrained")
     for axes, (key, label) in zip(figure.subplots(1, 2), {"loss": "Loss", "dice": "Patch Dice"}.items(), strict=True):
         for side, name in (("train", "training, augmented"), ("val", "validation, first look")):
             axes.plot([row["step"] for row in history], [row[f"{side}_{key}"] for row in history], ".-", label=name)
         axes.set(xlabel="Step", ylabel=label)
         axes.legend()
-    figure.savefig(folder / "curves.png")
+    write_plot(folder / "curves.png", figure)

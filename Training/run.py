@@ -2,12 +2,13 @@
 
 import itertools
 import json
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from LungNoduleSegLib import InputError
 from LungNoduleSegLib.inference.model_folder import Card, find_folder, read_card, read_weights
@@ -63,20 +64,32 @@ def train(recipe: Recipe, sources: Sources, folder: Path, options: Options) -> P
         load_weights(learner.network, start.card, start.weights)
 
     trainer = hardware.trainer(learner, [Monitor(folder, learner)])
-    checkpoint = folder / CHECKPOINT if (folder / CHECKPOINT).is_file() else None
-    trainer.print(f"{'Resuming' if checkpoint else 'Starting'} on {hardware} in {trainer.precision}.")
-    trainer.fit(learner, itertools.count(), ckpt_path=checkpoint, weights_only=True)
-    if not trainer.is_global_zero:
-        return None
+    with _held(folder) if trainer.is_global_zero else nullcontext():
+        checkpoint = folder / CHECKPOINT if (folder / CHECKPOINT).is_file() else None
+        trainer.print(f"{'Resuming' if checkpoint else 'Starting'} on {hardware} in {trainer.precision}.")
+        trainer.fit(learner, itertools.count(), ckpt_path=checkpoint, weights_only=True)
+        return _export(learner, sources, folder, options) if trainer.is_global_zero else None
+
+
+def _held(folder: Path) -> AbstractContextManager[object]:
+    """Two commands in one folder would overwrite each other's checkpoint and export."""
+    try:
+        return FileLock(folder / "training.lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"Another run is training in {folder}.") from None
+
+
+def _export(learner: Learner, sources: Sources, folder: Path, options: Options) -> Path:
     if learner.diverged:
         raise InputError("Training diverged: the loss is not a number. Start a new run at a lower learning rate.")
-    training = {"steps": trainer.global_step, "minutes": round(learner.elapsed_s / 60, 1), "device": str(hardware)}
+    minutes, start = round(learner.elapsed_s / 60, 1), options.start.card if options.start else None
+    training: dict[str, Any] = {"steps": learner.global_step, "minutes": minutes, "device": str(options.hardware)}
     if learner.best_weights:
         learner.network.load_state_dict(learner.best_weights)
         training["best_step"] = learner.history[-1 - learner.stale_validations]["step"]
     if start:
-        training["from"] = {"name": start.card.name, "weights_sha256": start.card.weights_sha256}
-    return export_model(learner.network, recipe, sources, training, folder / MODEL, start.card if start else None)
+        training["from"] = {"name": start.name, "weights_sha256": start.weights_sha256}
+    return export_model(learner.network, learner.recipe, sources, training, folder / MODEL, start)
 
 
 def check(recipe: Recipe, sources: Sources, options: Options) -> None:

@@ -7,11 +7,13 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import SimpleITK as sitk
 import torch
+from filelock import FileLock
 
 import LungNoduleSegLib as lns
 from LungNoduleSegLib.inference.model_folder import read_card
@@ -124,6 +126,30 @@ def test_a_run_that_accumulates_resumes_to_the_same_weights(data, tmp_path, monk
     torch.testing.assert_close(weights(tmp_path / "broken"), weights(tmp_path / "whole"), rtol=0, atol=0)
 
 
+def test_the_same_command_makes_good_what_a_kill_left(data, tmp_path, monkeypatch):
+    run = tiny(data)
+    with monkeypatch.context() as patch, pytest.raises(ConnectionError):
+        patch.setattr("Training.export._validation", Mock(side_effect=ConnectionError))
+        patch.setattr("Training.export.shutil", Mock())  # A killed process clears nothing up.
+        train(*run, tmp_path, CPU)
+    assert not (tmp_path / "model").exists()
+    curves = (tmp_path / "curves.csv").read_text()
+    (tmp_path / "curves.csv").rename(tmp_path / ".partial-0.csv")
+
+    for _ in ("export", "export again"):
+        train(*run, tmp_path, CPU)
+        left = {path.name for path in tmp_path.iterdir() if path.suffix != ".lock"}
+        assert left == {"cache", CHECKPOINT, "curves.csv", "curves.png", "model", "run.json"}
+    assert (tmp_path / "curves.csv").read_text() == curves
+
+
+def test_a_second_command_in_a_running_folder_is_refused(data, tmp_path):
+    claim(tmp_path, *tiny(data))
+    with FileLock(tmp_path / "training.lock"), pytest.raises(lns.InputError, match="Another run"):
+        train(*tiny(data), tmp_path, CPU)
+    assert not (tmp_path / CHECKPOINT).exists()
+
+
 def test_two_processes_learn_what_one_does_in_two_pieces(data, tmp_path):
     settings = ["schedule={steps=1, optimiser='sgd', learning_rate=0.5}", "patch.first_extent_mm=0"]
     words = [word for setting in (*TINY, *settings) for word in ("--set", setting)]
@@ -172,6 +198,9 @@ def test_cross_validation_scores_each_patient_once_on_a_model_that_never_saw_the
     assert sorted(patient for fold in unseen for patient in fold) == list(sources.patients)
     assert cross_validate(recipe, sources, tmp_path, CPU).read_text() == table
 
+    cross_validate(replace(recipe, decision=replace(recipe.decision, threshold=0.01)), sources, tmp_path, CPU)
+    assert [read_card(model).decision.threshold for model in tmp_path.glob("*/model")] == [0.01] * 3
+
 
 def test_a_search_trains_each_chromosome_once_wherever_it_runs(data, tmp_path, monkeypatch):
     recipe, sources = tiny(data, "schedule.steps=2")
@@ -186,8 +215,7 @@ def test_a_search_trains_each_chromosome_once_wherever_it_runs(data, tmp_path, m
     assert genetic_search(Settings(6, 3), judge) == history
     assert len(trained) == len({chromosome for generation in history for chromosome, _ in generation} - set(pair))
     assert report(history, [], judge).count("Table 1") == 6
-    plot(history, history[0], tmp_path / "fitness.png")
-    assert (tmp_path / "fitness.png").stat().st_size
+    assert len(plot(history, history[0]).axes[0].lines) == 4
 
 
 @pytest.mark.parametrize(
