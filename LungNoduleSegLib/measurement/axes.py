@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations, product
+from itertools import combinations
 
 import numpy as np
 from scipy import ndimage
+
+from ..directions import even_directions
 
 THIN_SLICE_MM = 1.5
 """The thickest sections on which Fleischner 2017 measures in all three planes."""
@@ -16,8 +18,7 @@ _MARGIN = 4
 _LEAST_LEVEL = 0.08
 _ANGLES = np.linspace(0, np.pi, 24, endpoint=False)
 _DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)])
-_CUBE = np.array([cell for cell in product(range(-2, 3), repeat=3) if 2 in np.abs(cell)])
-_SPHERE = _CUBE / np.linalg.norm(_CUBE, axis=1, keepdims=True)
+_SPHERE = even_directions(100)
 _CANDIDATES = 4
 _MOST_PAIRS = 2_000_000
 """A ragged mask can have so long an outline that pairing all its points would fill the memory."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..directions import even_directions
 from .neighbourhood import OUTSIDE_HU, SOFT_TISSUE_HU, Neighbourhood
 
 FAT_HU = (-190.0, -50.0)
@@ -28,16 +29,8 @@ _FAR = 2.2
 _OVERSHOOT = (1.35, 1.2)
 """The same against a smooth surface through the others, for a nodule and for a mass, which flares onto the wall."""
 
-
-def _fibonacci_sphere(count: int) -> np.ndarray:
-    steps = np.arange(count) + 0.5
-    heights, angles = 1 - 2 * steps / count, np.pi * (1 + np.sqrt(5)) * steps
-    widths = np.sqrt(1 - heights**2)
-    return np.column_stack([heights, widths * np.cos(angles), widths * np.sin(angles)])
-
-
-DIRECTIONS = _fibonacci_sphere(256)
-FEW_DIRECTIONS = _fibonacci_sphere(32)
+DIRECTIONS = even_directions(256)
+FEW_DIRECTIONS = even_directions(32)
 _NEAREST = np.argsort(-DIRECTIONS @ DIRECTIONS.T, axis=1)[:, :7]
 _HARMONICS = np.hstack([DIRECTIONS**2, DIRECTIONS * np.roll(DIRECTIONS, 1, axis=1), DIRECTIONS])
 """A basis of the spherical harmonics up to degree 2: enough for an ellipsoid seen from off its centre."""
