@@ -3,6 +3,7 @@
 import numpy as np
 
 from .cells import Cells
+from .embedded import find_embedded
 from .hull import convex_hull
 from .labels import LungLabel
 from .masses import BASE_MM, MASS_MM, find_masses
@@ -41,6 +42,7 @@ def draw_lung(regions: Regions, side: LungLabel) -> np.ndarray:
     outer = _outer_side(regions, lung, side)
     wall = outer & dilate(~hulls, _WALL_MM / cell_mm * IN_PLANE)
     masses = find_masses(cells, filled, hulls=hulls, outer=outer, wall=wall, hilum=hilum, airways=airways)
+    masses |= find_embedded(cells, filled, hulls) & (hulls | ~outer)
 
     mask = close_slices(_aerated(regions, side), _HILAR_VESSEL_MM / voxel_mm)
     mask |= close_slices(mask, _VESSEL_MM / voxel_mm) & cells.to_voxels(~hilum)

@@ -27,6 +27,7 @@ from LungNoduleSegLib.geometry import Volume
 from LungNoduleSegLib.io import dicom_files, read_ct
 from LungNoduleSegLib.lungs import LUNGS, segment_lungs
 from LungNoduleSegLib.overlay import overlay_picture
+from Training.evaluation.protocol import dice
 from Training.lidc.annotations import read_nodules
 from Training.split import split_of
 
@@ -44,10 +45,6 @@ def plain_recipe(ct):
     if np.count_nonzero(numbers == second) > 0.25 * np.count_nonzero(numbers == first):
         lungs |= components == second
     return sitk.BinaryFillhole(sitk.BinaryMorphologicalClosing(lungs, [max(1, round(3 / s)) for s in ct.GetSpacing()]))
-
-
-def dice(a, b):
-    return 2 * np.count_nonzero(a & b) / (np.count_nonzero(a) + np.count_nonzero(b))
 
 
 def tumour_mask(folder, ct):

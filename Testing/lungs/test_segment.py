@@ -176,6 +176,14 @@ def test_pleural_nodules_stay_inside(centre, radius_mm, side):
     assert_lungs(labels, TRUTH)
 
 
+@pytest.mark.parametrize(("centre", "radius_mm", "side"), [((-36, 14, 0), 24, 1), ((42, 18, 22), 22, 2)])
+def test_a_mass_sunk_into_the_hilum_stays_inside(clean, centre, radius_mm, side):
+    mass = ball(*centre, radius_mm) & (TRUTH != 3)
+    labels = labels_of(painted(mass, 30))
+    assert (labels[mass] == side).mean() >= 0.9
+    assert not labels[(clean == 0) & ~ball(*centre, 1.6 * radius_mm)].any()
+
+
 @pytest.mark.parametrize("scan", ["solid", "belly", "neck", "air"])
 def test_a_scan_without_lungs_says_so(scan):
     solid = painted(ndimage.binary_dilation(TRUTH > 0, iterations=2), 30)
