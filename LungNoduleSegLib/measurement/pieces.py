@@ -7,7 +7,8 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from ..errors import InputError
-from ..geometry import Volume, bounds, box
+from ..geometry import Volume, box
+from .region import crop_labels
 
 GAP_MM = 3.0
 """Pieces of one label whose boxes are no further apart than this are one nodule."""
@@ -20,10 +21,9 @@ def split_mask(mask: sitk.Image | Volume, only: Collection[int] | None = None) -
     from scipy.sparse.csgraph import connected_components  # Slow to import, and `measure` does not need it.
 
     labels = Volume.of(mask)
-    if not labels.stored.any():
-        raise InputError("The mask is empty.")
-    corner, stop = bounds(labels.array)
-    values = labels.array[box(corner, stop)]
+    values, corner = crop_labels(labels.array)
+    if values.dtype.kind == "f":
+        values = values.astype(np.uint32)
     nodules, room = [], MAX_PIECES
     for label, where in enumerate(ndimage.find_objects(values), start=1):
         if where is None or (only and label not in only):

@@ -44,10 +44,10 @@ class Region:
 def region_of(volume: Volume, mask: sitk.Image | Volume) -> Region:
     """Place a cropped or full mask on a scan. One on another grid is resampled."""
     labels = Volume.of(mask)
-    inside, first = _crop(labels.stored)
+    values, first = crop_labels(labels.stored)
     to_lps = labels.ijk_to_lps.copy()
     to_lps[:3, 3] += to_lps[:3, :3] @ first[::-1]
-    crop = Volume.from_array(inside, to_lps)
+    crop = Volume.from_array(values != 0, to_lps)
     if (extent_mm := (crop.shape * crop.spacing_mm).max()) > MAX_EXTENT_MM:
         raise InputError(f"The mask spans {extent_mm:.0f} mm; one nodule of up to {MAX_EXTENT_MM:.0f} mm is measured.")
 
@@ -62,7 +62,8 @@ def region_of(volume: Volume, mask: sitk.Image | Volume) -> Region:
     return region
 
 
-def _crop(stored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def crop_labels(stored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The smallest box that holds a mask's labels, and its first index. Refuses what is empty or no mask."""
     # A whole-scan mask is read once, as bytes, to find its slices; all else looks at those alone.
     flags = stored.view(bool) if stored.itemsize == 1 else stored
     slices = np.flatnonzero(flags.any(axis=(1, 2)))
@@ -73,7 +74,7 @@ def _crop(stored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     values = stored[box(start, stop)]
     if values.min() < 0 or (values.dtype.kind == "f" and (values != np.round(values)).any()):
         raise InputError(f"The mask holds values from {values.min():g} to {values.max():g}, which are not labels.")
-    return values != 0, start
+    return values, start
 
 
 def _resample(volume: Volume, crop: Volume) -> Region:

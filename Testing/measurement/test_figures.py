@@ -229,6 +229,9 @@ def test_a_label_map_splits_by_label_and_by_distance():
     assert [(label, sitk.GetArrayViewFromImage(piece).sum()) for label, piece in found] == [(1, 216), (1, 36), (3, 8)]
     assert sitk.GetArrayFromImage(sitk.Resample(mask, found[2][1], interpolator=sitk.sitkNearestNeighbor)).min() == 3
     assert [label for label, _ in split_mask(mask, [3])] == [3]
+    assert [label for label, _ in split_mask(sitk.Cast(mask, sitk.sitkFloat32))] == [1, 1, 3]
+    with pytest.raises(lns.InputError, match="not labels"):
+        split_mask(sitk.Cast(mask, sitk.sitkInt16) * -1)
     with pytest.raises(lns.InputError, match="no label 2"):
         split_mask(mask, [2])
     with pytest.raises(lns.InputError, match="more than 500 pieces"):
