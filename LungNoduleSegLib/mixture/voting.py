@@ -24,7 +24,7 @@ def vote(votes: np.ndarray, values_hu: np.ndarray, inside: np.ndarray, slab: sli
     smooth = partial(ndimage.gaussian_filter, truncate=_REACH_SIGMAS, mode="constant")
     reach = int(_REACH_SIGMAS * sigma[0] + 0.5)
     wide = slice(max(slab.start - reach, 0), slab.stop + reach)
-    part = (wide, *box(*bounds(inside[wide].any(axis=0))))
+    part = (wide, *box(*bounds(inside[wide].max(axis=0))))
     levels, voters = level_of(values_hu[part]).astype(np.intp), inside[part]
     own = slice(slab.start - wide.start, slab.stop - wide.start)
     # Thin slices make the kernel long. As a matrix it is hardly slower for that, and yields only the slab's slices.
