@@ -1,11 +1,13 @@
 """What every segmentation method takes and returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import SimpleITK as sitk
 
 from .geometry import Volume
+
+NO_POINTS = np.empty((0, 3), int)
 
 
 @dataclass(frozen=True)
@@ -14,9 +16,9 @@ class Clicks:
 
     point: np.ndarray
     """Shape (3,): the click that chose the nodule."""
-    include: np.ndarray
+    include: np.ndarray = field(default_factory=NO_POINTS.copy)
     """Shape (n, 3): places that belong in the mask."""
-    exclude: np.ndarray
+    exclude: np.ndarray = field(default_factory=NO_POINTS.copy)
     """Shape (m, 3): places that do not."""
 
 

@@ -54,7 +54,7 @@ def main(arguments: argparse.Namespace) -> None:
         raise InputError("--workers should be at least 1, and --time-penalty at least 0.")
     names = ("population", "generations", "crossover", "mutation", "elite", "goal")
     settings = Settings(**{name: getattr(arguments, name) for name in names}, seed=recipe.seed)
-    sources = Sources.find(arguments.data, [], recipe.data, lung_mask=recipe.patch.lung_mask).fold(0, _PARTS)
+    sources = Sources.find(arguments.data, [], recipe).fold(0, _PARTS)
     hardware = Hardware(arguments.device)
     check(recipe, sources, Options(hardware))
     claim(out, recipe, sources, kind="search")

@@ -42,7 +42,11 @@ class Data:
     correction_share: float
     """Patches that get include and exclude clicks on the network's own errors."""
     blocks_per_background: int
-    """Nodule-free blocks cut from each background scan. An eighth as many masses are made in it."""
+    """Nodule-free blocks cut from each background scan."""
+    masses_per_block: float = 0.125
+    """Synthetic masses made in a background scan, for each of those blocks."""
+    smallest_mm3: float = 0.0
+    """Smaller nodules are left out of training and validation."""
     held_out_buckets: tuple[int, ...] = ()
     """Training patients in these buckets (3 to 9) are left out, to settle choices on."""
     held_out_patients: tuple[str, ...] = ()
@@ -54,6 +58,10 @@ class Data:
     def __post_init__(self) -> None:
         _require_shares(self, "data")
         _require_choice("data.source", self.source, "blocks", "slices")
+        if min(self.weight_by_readers) < 0 or not any(self.weight_by_readers):
+            raise InputError("data.weight_by_readers should have a weight above 0, and none under 0")
+        if not set(self.held_out_buckets) <= set(range(3, 10)):
+            raise InputError(f"data.held_out_buckets should be from 3 to 9, not {list(self.held_out_buckets)}")
         if self.folds and self.folds < 3:
             raise InputError(f"data.folds should be 0, or 3 or more, not {self.folds}")
 
@@ -78,6 +86,8 @@ class Augmentation:
     shift_hu: float
     hollow_share: float = 0.0
     """Give the nodule a cavity, if it is thick enough for one."""
+    magnify_share: float = 0.0
+    """Tell the network that a large nodule is 30 to 110 mm wide, to show it masses with real texture."""
     slab_share: float = 0.0
     """Keep only 1 to 5 slices of the scan."""
     enabled: bool = True
@@ -220,8 +230,9 @@ def read_recipe(name_or_path: str, overrides: list[str] | None = None) -> Recipe
 
 
 def fine_tuning_recipe(card: Card, overrides: list[str] | None = None) -> Recipe:
-    """A model's own recipe, shorter and at a lower rate."""
-    table = asdict(card)["recipe"] | {"name": f"{card.name}-tuned", "decision": asdict(card.decision)}
+    """A model's own recipe, shorter and at a lower rate. It outlines masses itself, since it may be tuned on them."""
+    decision = asdict(replace(card.decision, hand_over_masses=False))
+    table = asdict(card)["recipe"] | {"name": f"{card.name}-tuned", "decision": decision}
     try:
         schedule = from_mapping(Recipe, table).schedule
         rate = _FINE_TUNING_RATE_SHARE * schedule.learning_rate

@@ -26,6 +26,7 @@ from .recipe import Recipe
 
 FORMAT = 1
 MODEL = "model"
+_RECORD = "run.json"
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,7 @@ def claim(folder: Path, recipe: Recipe, sources: Sources, start: Start | None = 
     """Make sure that the folder is new, or holds this same run. How a mask is decided may change between exports."""
     identity = {"format": FORMAT, **_learnt(recipe), "sources": sources.fingerprint, **more}
     identity = json.loads(json.dumps(identity | {"from": start.card.weights_sha256 if start else None}))
-    record, unfinished, lock = folder / "run.json", folder / "run.json.part", folder / "run.lock"
+    record, unfinished, lock = folder / _RECORD, folder / f"{_RECORD}.part", folder / "run.lock"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if set(folder.iterdir()) - {unfinished, lock} and not record.is_file():
@@ -129,16 +130,27 @@ def claim(folder: Path, recipe: Recipe, sources: Sources, start: Start | None = 
             if not record.is_file():
                 unfinished.write_text(json.dumps(identity, indent=1))
                 unfinished.replace(record)
-        stored = json.loads(record.read_text())
-        # Keys that the record leaves out have their defaults.
-        table = {key: stored.get(key, value) for key, value in asdict(recipe).items()}
-        stored |= json.loads(json.dumps(_learnt(from_mapping(Recipe, table))))
     except OSError as error:
         raise InputError(f"{folder} cannot be written: {error.strerror}.") from error
-    except json.JSONDecodeError as error:
-        raise InputError(f"{record} is damaged; choose a new folder.") from error
+    stored = _record(folder) | json.loads(json.dumps(_learnt(as_started(folder, recipe))))
     if changed := [key for key in identity | stored if stored.get(key) != identity.get(key)]:
-        raise InputError(f"{folder} holds a run with other settings ({', '.join(changed)}); choose a new folder.")
+        resume = ", or add --as-started to resume by its own recipe" if set(changed) & asdict(recipe).keys() else ""
+        raise InputError(
+            f"{folder} holds a run with other settings ({', '.join(changed)}); choose a new folder{resume}."
+        )
+
+
+def as_started(folder: Path, recipe: Recipe) -> Recipe:
+    """The recipe that a run was started with, and this one's `decision`. Keys that it lacks have their defaults."""
+    stored = _record(folder)
+    return from_mapping(Recipe, {key: stored.get(key, value) for key, value in asdict(recipe).items()})
+
+
+def _record(folder: Path) -> dict[str, Any]:
+    try:
+        return json.loads((folder / _RECORD).read_text())
+    except (OSError, ValueError) as error:
+        raise InputError(f"{folder / _RECORD} is missing or damaged; choose a new folder.") from error
 
 
 def _learnt(recipe: Recipe) -> dict[str, Any]:

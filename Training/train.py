@@ -34,6 +34,7 @@ def parse() -> argparse.Namespace:
         metavar="CT",
         help="whole chest scans with no large lesion, to learn normal anatomy and large masses from",
     )
+    parser.add_argument("--as-started", action="store_true", help="resume OUT by the recipe that it was started with")
     parser.add_argument("--scans", type=Path, help="for a detector: the prepared folder that lists whole scans (DATA)")
     parser.add_argument("--minutes", type=float, help="a time budget over all resumptions; for each fold, if any")
     parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
@@ -53,6 +54,10 @@ def main(arguments: argparse.Namespace) -> None:
         recipe = fine_tuning_recipe(read_card(find_folder(arguments.start)), arguments.set)
     else:
         recipe = read_recipe(arguments.recipe or "default", arguments.set)
+    if arguments.as_started:
+        from Training.run import as_started
+
+        recipe = as_started(arguments.out, recipe)
 
     from Training.data.sources import Sources
     from Training.detection.sources import DetectorSources
@@ -62,7 +67,7 @@ def main(arguments: argparse.Namespace) -> None:
     sources = (
         DetectorSources.of(arguments.data, arguments.scans or arguments.data, recipe)
         if recipe.detection
-        else Sources.find(arguments.data, arguments.background, recipe.data, lung_mask=recipe.patch.lung_mask)
+        else Sources.find(arguments.data, arguments.background, recipe)
     )
 
     from Training.cross_validation import cross_validate

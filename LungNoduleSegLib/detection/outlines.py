@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 
 from ..geometry import Volume, box
 from ..inference.anatomy import borders_lung
-from ..inference.look import LARGEST_LESION_MM, Look, look, on_scan_grid
+from ..inference.look import LARGEST_LESION_MM, LARGEST_NODULE_MM, Look, look, on_scan_grid
 from ..inference.runtime import Model
 from ..inference.search import last_look
 from ..lungs import LUNGS
@@ -18,11 +18,8 @@ from .candidates import Candidate
 _CLICK_WEIGHT = 0.4
 _FAVOURED_MM, _EVEN_MM, _EVEN_LOGIT = (3.0, 20.0), 6.0, 1.7
 
-_LARGEST_NODULE_MM = 30.0
-"""Anything larger is a mass (Fleischner Society glossary)."""
 _LEAST_IN_LUNGS = 0.5
 _SUREST_CLICK = 0.999
-_NO_POINTS = np.empty((0, 3))
 
 
 @dataclass(frozen=True)
@@ -35,17 +32,17 @@ class Outline:
 
 def outlined(volume: Volume, lungs: np.ndarray, candidate: Candidate, model: Model) -> Outline | None:
     """None for a supposed mass that turns out to be an organ, or nothing."""
-    clicks = Clicks(np.clip(candidate.index, 0, volume.shape - 1), _NO_POINTS, _NO_POINTS)
+    clicks = Clicks(np.clip(candidate.index, 0, volume.shape - 1))
     seen = last_look(volume, clicks, model)
     if candidate.is_mass and not seen.lesion.any():
         return None
     if not candidate.is_mass and seen.lesion.any() and _has_leaked(volume, seen):
         spec = model.card.patch
         seen = look(volume, clicks, model, spec.grid(clicks.point, spec.first_extent_mm, volume.spacing_mm))
-    threshold, score = model.card.decision.threshold, seen.score or 0.0
-    if not seen.lesion.any() or not (drawn := on_scan_grid(seen, volume, clicks, threshold))[0].any():
+    score = seen.score or 0.0
+    if not seen.lesion.any() or not (drawn := on_scan_grid(seen, volume, clicks))[0].any():
         clicks = replace(clicks, include=clicks.point[None])
-        drawn = on_scan_grid(last_look(volume, clicks, model), volume, clicks, threshold)
+        drawn = on_scan_grid(last_look(volume, clicks, model), volume, clicks)
     mask, start = drawn
     if candidate.is_mass and np.isin(lungs[box(start, start + mask.shape)][mask], LUNGS).mean() < _LEAST_IN_LUNGS:
         return None
@@ -62,7 +59,7 @@ def combined_score(detector_logit: float, click_score: float, diameter_mm: float
 
 def _has_leaked(volume: Volume, seen: Look) -> bool:
     extent_mm = seen.extent_mm(volume)
-    return extent_mm > LARGEST_LESION_MM or (extent_mm > _LARGEST_NODULE_MM and not borders_lung(volume, seen))
+    return extent_mm > LARGEST_LESION_MM or (extent_mm > LARGEST_NODULE_MM and not borders_lung(volume, seen))
 
 
 def distinct(outlines: list[Outline]) -> list[Outline]:

@@ -18,7 +18,7 @@ _TILE_CELLS = np.array([48, 72, 72])
 """The most that one pass answers for. It bounds memory, and the wait after a cancel."""
 _CONTEXT_CELLS = 4
 _AROUND = np.argwhere(np.ones((3, 3, 3))) - 1
-_NO_CLICKS = Clicks(np.zeros(3), np.empty((0, 3)), np.empty((0, 3)))
+_NO_CLICKS = Clicks(np.zeros(3))
 
 Network = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..geometry import Volume, bounds, box
-from ..nodule import Clicks
+from ..nodule import NO_POINTS, Clicks
 from .corrections import corrected
+from .model_folder import Decision
 from .parts import nearest_parts, squared_mm
 from .patch import Grid, interpolate
 from .runtime import Model
 
+LARGEST_NODULE_MM = 30.0
+"""Anything larger is a mass (Fleischner Society glossary)."""
 LARGEST_LESION_MM = 160.0
 
 _REACH_MM = 3.0
@@ -26,6 +29,8 @@ class Look:
     lesion: np.ndarray
     score: float | None
     """None from a model that is not told the click."""
+    decision: Decision
+    """That of the model which looked."""
 
     @property
     def open_sides(self) -> np.ndarray:
@@ -41,6 +46,10 @@ class Look:
     def extent_mm(self, volume: Volume) -> float:
         """The longest side of the box around the lesion."""
         return float((np.ptp(self.corners, axis=0) * volume.spacing_mm).max())
+
+    def diameter_mm(self, volume: Volume) -> float:
+        """That of a sphere with the lesion's volume."""
+        return float(np.cbrt(6 / np.pi * self.lesion.sum() * (self.grid.step * volume.spacing_mm).prod()))
 
 
 def look(volume: Volume, clicks: Clicks, model: Model, grid: Grid, *, mirrors: int = 1) -> Look:
@@ -71,16 +80,17 @@ def picked(
         wanted = wanted[squared_mm(drawn, wanted, step_mm).min(axis=1) <= _REACH_MM**2]
     lesion = nearest_parts(drawn, wanted, step_mm) if len(wanted) else np.zeros_like(drawn)
     probability[drawn & ~lesion] = 0
-    return Look(grid, probability, lesion, score)
+    return Look(grid, probability, lesion, score, model.card.decision)
 
 
-def on_scan_grid(seen: Look, volume: Volume, clicks: Clicks, threshold: float) -> tuple[np.ndarray, np.ndarray]:
+def on_scan_grid(seen: Look, volume: Volume, clicks: Clicks) -> tuple[np.ndarray, np.ndarray]:
     """The lesion as a mask of the volume's voxels, with the index at which it starts. Corrections always hold."""
     include = np.floor(clicks.include + 0.5)
-    faces = seen.corners + np.outer([-0.5, 0.5], seen.grid.step) if seen.lesion.any() else np.empty((0, 3))
+    faces = seen.corners + np.outer([-0.5, 0.5], seen.grid.step) if seen.lesion.any() else NO_POINTS
     ends = np.clip(np.vstack([np.floor(faces), np.ceil(faces), include]), 0, volume.shape - 1).astype(int)
     start, stop = ends.min(axis=0), ends.max(axis=0) + 1
-    mask = corrected(probability_between(seen, start, stop) > threshold, start, clicks, volume.spacing_mm)
+    drawn = probability_between(seen, start, stop) > seen.decision.threshold
+    mask = corrected(drawn, start, clicks, volume.spacing_mm)
     if not mask.any():
         return mask, start
     first, last = bounds(mask)

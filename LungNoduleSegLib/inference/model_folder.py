@@ -14,6 +14,8 @@ FORMAT = 1
 CARD, WEIGHTS = "model.json", "model.onnx"
 DETECTOR = "detector"
 """The shipped detector's name, and every detector's architecture."""
+MASS = "mass"
+"""The shipped model for lesions over 30 mm."""
 SHIPPED = Path(__file__).resolve().parents[1] / "models"
 
 
@@ -35,12 +37,16 @@ class Decision:
     """A nodule score under this is "no nodule here"."""
     doubt_below: float
     """A score under this marks the result as doubtful."""
+    hand_over_masses: bool = False
+    """The shipped model `MASS` takes over when the lesion turns out to be one."""
 
     def __post_init__(self) -> None:
         if not 0 < self.threshold < 1:
             raise InputError(f"decision.threshold should be between 0 and 1, not {self.threshold}")
         if not 1 <= self.mirrors <= 8:
             raise InputError(f"decision.mirrors should be from 1 to 8, not {self.mirrors}")
+        if not 0 <= min(self.refuse_below, self.doubt_below) <= max(self.refuse_below, self.doubt_below) <= 1:
+            raise InputError("decision.refuse_below and doubt_below should be from 0 to 1")
 
 
 @dataclass(frozen=True)

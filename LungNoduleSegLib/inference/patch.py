@@ -68,6 +68,8 @@ class PatchSpec:
     """A logistic-type mixture of this many is fitted to each patch, and its posteriors are further inputs."""
     mixture_fits_p: bool = False
     """Fit each component's shape p, rather than keep it at 4."""
+    true_pixel: bool = False
+    """The network is told the pixel's size even beyond `coarsest_mm`, so that it can know organs by their size."""
 
     def __post_init__(self) -> None:
         if min(self.shape) < 1 or np.prod(self.shape, dtype=float) > _MAX_VOXELS:
@@ -144,7 +146,7 @@ class PatchSpec:
                 )
                 np.maximum(channel, np.exp(-np.sqrt(z[:, None, None] + y[:, None] + x)), out=channel)
         channels[3] = np.log(seen_mm[0] / _TYPICAL_SLICE_STEP_MM)
-        channels[4] = 2 * np.log(seen_mm[1] / _TYPICAL_PIXEL_MM)
+        channels[4] = 2 * np.log((step_mm if self.true_pixel else seen_mm)[1] / _TYPICAL_PIXEL_MM)
         return channels
 
     def inputs(self, hu: np.ndarray, spacing_mm: np.ndarray, grid: Grid, clicks: Clicks) -> np.ndarray:

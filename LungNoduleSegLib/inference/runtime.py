@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from ..errors import InputError, RuntimeUnavailableError
-from .model_folder import CARD, WEIGHTS, Card, find_folder, read_card, read_weights
+from .model_folder import CARD, MASS, WEIGHTS, Card, find_folder, read_card, read_weights
 
 DEVICES = ("auto", "cpu", "cuda")
 RUNTIMES = ("auto", "onnx", "torch")
@@ -40,6 +40,11 @@ class Model:
     @property
     def device(self) -> str:
         return self.runtime.device
+
+    def for_masses(self) -> "Model":
+        """The model that this one hands masses to, on the same device and runtime."""
+        where = {} if self.may_leave_gpu else {"device": self.device, "runtime": self.runtime.name}
+        return load_model(MASS, **where)
 
     def __call__(self, patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         try:

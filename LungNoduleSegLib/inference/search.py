@@ -8,7 +8,7 @@ from ..errors import InputError, NoNoduleError
 from ..geometry import Volume
 from ..nodule import Clicks, Nodule
 from .anatomy import borders_lung, cavity_around, is_solid, tissue_at
-from .look import LARGEST_LESION_MM, Look, look, on_scan_grid
+from .look import LARGEST_LESION_MM, LARGEST_NODULE_MM, Look, look, on_scan_grid
 from .parts import core_of
 from .patch import extent_for_mm
 from .runtime import Model
@@ -22,14 +22,15 @@ _GROWTH = 0.4
 
 
 def segment_with_network(volume: Volume, clicks: Clicks, model: Model) -> Nodule:
-    seen, decision = last_look(volume, clicks, model), model.card.decision
+    seen = last_look(volume, clicks, model)
+    decision = seen.decision
     believed = seen.score is None or seen.score >= decision.refuse_below
     # In a few slices, a large nodule looks like a section through a large vessel: that is doubt, not a refusal.
     thin = volume.shape[0] * volume.spacing_mm[0] < model.card.patch.first_extent_mm
     believed = believed or (thin and is_solid(volume, clicks.point))
     fits = seen.lesion.any() and seen.extent_mm(volume) <= LARGEST_LESION_MM
     if len(clicks.include) or (believed and fits and borders_lung(volume, seen)):
-        mask, start = on_scan_grid(seen, volume, clicks, decision.threshold)
+        mask, start = on_scan_grid(seen, volume, clicks)
         if mask.any():
             doubtful = seen.score is not None and seen.score < decision.doubt_below
             return Nodule(volume.image_of(mask, start), "network", model.name, seen.score, doubtful)
@@ -42,12 +43,16 @@ def segment_with_network(volume: Volume, clicks: Clicks, model: Model) -> Nodule
 def last_look(volume: Volume, clicks: Clicks, model: Model) -> Look:
     """The look that the mask is cut from."""
     model.card.require(detector=False)
+    if (np.ptp(np.vstack([clicks.point, clicks.include]), axis=0) * volume.spacing_mm > LARGEST_LESION_MM).any():
+        raise InputError(f"The points to include lie over {LARGEST_LESION_MM:.0f} mm apart, too far for one lesion.")
+    if model.card.patch.single_slice:
+        return last_look_by_slices(volume, clicks, model)
+    return _search(volume, clicks, model, cavity_around(volume, clicks.point))
+
+
+def _search(volume: Volume, clicks: Clicks, model: Model, first_corners: np.ndarray) -> Look:
     spec, decision, spacing_mm = model.card.patch, model.card.decision, volume.spacing_mm
     wanted = np.vstack([clicks.point, clicks.include])
-    if (np.ptp(wanted, axis=0) * spacing_mm > LARGEST_LESION_MM).any():
-        raise InputError(f"The points to include lie over {LARGEST_LESION_MM:.0f} mm apart, too far for one lesion.")
-    if spec.single_slice:
-        return last_look_by_slices(volume, clicks, model)
 
     def look_at(corners: np.ndarray, prompt: Clicks = clicks, least_mm: float = 0.0, mirrors: int = 1) -> Look:
         ends = np.vstack([corners, wanted])
@@ -56,14 +61,16 @@ def last_look(volume: Volume, clicks: Clicks, model: Model) -> Look:
         grid = spec.grid((low + high) / 2 + 0.25, np.maximum(extent_mm, least_mm), spacing_mm)
         return look(volume, prompt, model, grid, mirrors=mirrors)
 
-    seen = look_at(cavity_around(volume, clicks.point), least_mm=spec.first_extent_mm)
+    seen = look_at(first_corners, least_mm=spec.first_extent_mm)
     for _ in range(_MOST_ZOOMS):
         wide = seen.grid.step[1] * spacing_mm[1] * spec.shape[1] >= _WIDE_MM
         if wide and seen.score is not None and seen.score < _SURELY_NONE and not len(clicks.include):
             return seen
+        if decision.hand_over_masses and seen.diameter_mm(volume) > LARGEST_NODULE_MM:
+            return _search(volume, clicks, model.for_masses(), _widened(seen, seen.open_sides * 0.5 + 0.5))
         if not (seen.lesion.any() and seen.open_sides.any()):
             break
-        seen = look_at(seen.corners + seen.open_sides * np.outer([-_GROWTH, _GROWTH], np.ptp(seen.corners, axis=0)))
+        seen = look_at(_widened(seen, seen.open_sides))
     if not seen.lesion.any():
         return seen
 
@@ -78,3 +85,7 @@ def last_look(volume: Volume, clicks: Clicks, model: Model) -> Look:
         return closer
     # Only the earlier look knows whether the click itself was on the lesion.
     return replace(closer, score=float(np.sqrt(seen.score * closer.score)))
+
+
+def _widened(seen: Look, sides: np.ndarray) -> np.ndarray:
+    return seen.corners + sides * np.outer([-_GROWTH, _GROWTH], np.ptp(seen.corners, axis=0))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from ..inference.patch import INPUTS
+from .segmenter import at_click_and_overall
 
 Triple = tuple[int, int, int]
 
@@ -33,12 +33,20 @@ class ClickUNet(nn.Module):
     Args:
         widths: Channels at each level.
         depths: Residual convolutions at each level of the encoder.
+        detail: A range of the windowed CT, such as fat to muscle, that is stretched into a further channel.
     """
 
     def __init__(
-        self, *, in_channels: int, widths: Sequence[int] = (16, 32, 64, 96), depths: Sequence[int] = (1, 1, 2, 2)
+        self,
+        *,
+        in_channels: int,
+        widths: Sequence[int] = (16, 32, 64, 96),
+        depths: Sequence[int] = (1, 1, 2, 2),
+        detail: tuple[float, float] | None = None,
     ) -> None:
         super().__init__()
+        self.detail = detail
+        in_channels += bool(detail)
         self.encoder, self.up, self.decoder = nn.ModuleList(), nn.ModuleList(), nn.ModuleList()
         strides: list[Triple] = [(1, 1, 1), (1, 2, 2)]
         strides += [(2, 2, 2)] * len(widths)
@@ -52,19 +60,17 @@ class ClickUNet(nn.Module):
         self.mask = nn.Conv3d(widths[0], 1, 1)
         nn.init.constant_(self.mask.bias, -3.0)  # type: ignore[arg-type]
         self.nodule = nn.Sequential(nn.Linear(2 * widths[-1], widths[-1]), nn.ReLU(), nn.Linear(widths[-1], 1))
-        self.to_bottom = nn.AvgPool3d((2 ** (len(widths) - 2), 2 ** (len(widths) - 1), 2 ** (len(widths) - 1)))
 
     def forward(self, patches: Tensor) -> tuple[Tensor, Tensor]:
         x, skips = patches, []
+        if self.detail:
+            low, high = self.detail
+            x = torch.cat([x, (x[:, :1].clamp(low, high) - (low + high) / 2) * (2 / (high - low))], dim=1)
         for level in self.encoder:
             x = level(x)
             skips.append(x)
 
-        point = INPUTS.index("point")
-        near = self.to_bottom(patches[:, point : point + 1].float()) ** 3 + 1e-9
-        at_click = (x * near).sum((2, 3, 4)) / near.sum((2, 3, 4))
-        nodule = self.nodule(torch.cat([at_click, x.float().mean((2, 3, 4))], dim=1))
-
+        nodule = self.nodule(at_click_and_overall(x, patches))
         for n in reversed(range(len(self.up))):
             x = self.decoder[n](self.up[n](x) + skips[n])
         return self.mask(x), nodule

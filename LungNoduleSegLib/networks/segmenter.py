@@ -42,11 +42,15 @@ class Segmenter(nn.Module):
             logits, features = (_stacked(x, int(patches.shape[2])) for x in (logits, features))
         if self.nodule is None:
             return logits, logits[:, :1].flatten(2).amax(2)
+        return logits, self.nodule(at_click_and_overall(features, patches))
 
-        point = INPUTS.index("point")
-        near = functional.avg_pool3d(patches[:, point : point + 1].float(), _ratios(patches, features)) ** 3 + 1e-9
-        at_click = (features * near).sum((2, 3, 4)) / near.sum((2, 3, 4))
-        return logits, self.nodule(torch.cat([at_click, features.float().mean((2, 3, 4))], dim=1))
+
+def at_click_and_overall(features: Tensor, patches: Tensor) -> Tensor:
+    """What a nodule score is read from: the mean of coarse features around the click, and over the whole patch."""
+    point = INPUTS.index("point")
+    near = functional.avg_pool3d(patches[:, point : point + 1].float(), _ratios(patches, features)) ** 3 + 1e-9
+    at_click = (features * near).sum((2, 3, 4)) / near.sum((2, 3, 4))
+    return torch.cat([at_click, features.float().mean((2, 3, 4))], dim=1)
 
 
 def _ratios(large: Tensor, small: Tensor) -> tuple[int, ...]:

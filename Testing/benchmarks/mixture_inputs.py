@@ -27,7 +27,7 @@ if __name__ == "__main__":
     parser.add_argument("--cache", type=Path, required=True)
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
-    caches = Sources.find(arguments.data, [], read_recipe("ga-unet-search").data).fold(0, 5).pack(arguments.cache)
+    caches = Sources.find(arguments.data, [], read_recipe("ga-unet-search")).fold(0, 5).pack(arguments.cache)
     for name, setting in VARIANTS.items():
         dice = []
         for seed in range(arguments.seeds):

@@ -21,7 +21,7 @@ WARM_UP = 2
 
 def measure(name, arguments):
     recipe = read_recipe(name, [f"schedule.steps={WARM_UP + arguments.steps + 1}", "schedule.validate_every=1000000"])
-    sources = Sources.find(arguments.data, [], recipe.data, lung_mask=recipe.patch.lung_mask)
+    sources = Sources.find(arguments.data, [], recipe)
     learner = Learner(recipe, *replace(sources, validation=sources.validation[:1]).pack(arguments.cache), None)
     draw, starts, loading_s = Batches.random, [], []
 

@@ -6,40 +6,39 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from LungNoduleSegLib.inference.patch import INPUTS, interpolate
-from LungNoduleSegLib.nodule import Clicks
+from LungNoduleSegLib.nodule import NO_POINTS, Clicks
 from Training.data.example import Example
 from Training.data.view import View, varied
 from Training.recipe import read_recipe
 
 RECIPE = read_recipe("default")
 SPEC = RECIPE.patch
-NONE = np.empty((0, 3))
 
 
 def example_with(hu, spacing_mm, target=None):
     target = np.zeros(hu.shape, np.uint8) if target is None else target
-    return Example(hu, target, np.array(spacing_mm), np.zeros((2, 3)), NONE, NONE)
+    return Example(hu, target, np.array(spacing_mm), np.zeros((2, 3)), NO_POINTS, NO_POINTS)
 
 
 @given(st.floats(0.4, 6), st.floats(0.3, 1.5), st.floats(0, 90), st.tuples(*[st.integers(0, 19)] * 3))
 def test_training_and_inference_see_the_same_patch(step_mm, pixel_mm, extent_mm, centre):
-    hu = np.random.default_rng(0).integers(-1024, 300, (20, 40, 40)).astype(np.int16)
+    hu = np.random.default_rng(0).integers(-1200, 900, (20, 40, 40)).astype(np.int16)
     example, click = example_with(hu, (step_mm, pixel_mm, pixel_mm)), np.array(centre, float)
     grid = SPEC.grid(click, extent_mm, example.spacing_mm)
 
-    seen = SPEC.inputs(hu, example.spacing_mm, grid, Clicks(click, NONE, NONE))
+    seen = SPEC.inputs(hu, example.spacing_mm, grid, Clicks(click))
 
     view = View.of(grid, example)
-    ct = SPEC.windowed(view.sample(example, SPEC.shape, torch.device("cpu"))[0]).numpy()
+    ct = SPEC.windowed(view.sample(example, SPEC, torch.device("cpu"))[0]).numpy()
     np.testing.assert_allclose(seen[0], ct, atol=1e-3)
-    prompts = SPEC.prompts(Clicks(view.to_patch(click), NONE, NONE), view.step_mm)
+    prompts = SPEC.prompts(Clicks(view.to_patch(click)), view.step_mm)
     np.testing.assert_allclose(seen[1:], prompts, atol=1e-5)
 
 
 def test_a_small_nodule_is_seen_on_the_scans_own_voxels():
     hu = np.random.default_rng(0).integers(-1024, 300, (40, 64, 64))
     spacing_mm, click = np.array([2.5, 0.7, 0.7]), np.array([20.2, 30.4, 31.6])
-    seen = SPEC.inputs(hu, spacing_mm, SPEC.grid(click, 10, spacing_mm), Clicks(click, NONE, NONE))
+    seen = SPEC.inputs(hu, spacing_mm, SPEC.grid(click, 10, spacing_mm), Clicks(click))
     np.testing.assert_allclose(seen[0], SPEC.windowed(hu[12:28, 14:46, 16:48]), atol=1e-6)
 
 
@@ -65,5 +64,5 @@ def test_the_click_follows_the_image_through_augmentation(seed):
     example = example_with(target.astype(np.int16), (1.0, 0.7, 0.7), target)
     straight = View.of(SPEC.grid(click + np.array([1, -4, 3]), 0, example.spacing_mm), example)
     view = varied(straight, click, SPEC, RECIPE.augmentation, np.random.default_rng(seed))
-    drawn = view.sample(example, SPEC.shape, torch.device("cpu"))[1].numpy()
+    drawn = view.sample(example, SPEC, torch.device("cpu"))[1].numpy()
     assert drawn[tuple(np.round(view.to_patch(click)).astype(int))] > 0.9

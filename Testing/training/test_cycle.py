@@ -75,6 +75,9 @@ def test_a_killed_run_resumes_and_its_export_segments(few_blocks, tmp_path):
     changed = run(tmp_path, command(few_blocks, "--set", "seed=1"))
     assert changed.returncode == 2
     assert "other settings (seed)" in changed.stderr
+    assert "--as-started" in changed.stderr
+    assert run(tmp_path, command(few_blocks, "--set", "seed=1", "--as-started")).returncode == 0
+    assert lns.load_model(model).card.weights_sha256 == card.weights_sha256
 
 
 @needs_data

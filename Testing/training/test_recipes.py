@@ -28,17 +28,17 @@ def data(tmp_path_factory):
 
 
 def caches(data, recipe):
-    return Sources.find(data, [], recipe.data, lung_mask=recipe.patch.lung_mask).pack(data / "cache")
+    return Sources.find(data, [], recipe).pack(data / "cache")
 
 
 @pytest.mark.parametrize("name", [name for name in shipped_recipes() if name.endswith(("paper", "compact", "search"))])
 def test_every_recipe_fits_its_network_and_trains_on_what_inference_sees(data, name):
     recipe = read_recipe(name)
-    check(recipe, Sources.find(data, [], recipe.data), Options(Hardware("cpu")))
+    check(recipe, Sources.find(data, [], recipe), Options(Hardware("cpu")))
     cache = caches(data, recipe)[0]
-    example, none = cache[0], np.empty((0, 3))
+    example = cache[0]
     grid = first_grid(example, example.hits[0], recipe.patch)
-    seen = recipe.patch.inputs(example.hu, example.spacing_mm, grid, Clicks(example.hits[0], none, none))
+    seen = recipe.patch.inputs(example.hu, example.spacing_mm, grid, Clicks(example.hits[0]))
     batches = Batches(cache, recipe)
     assert np.abs(batches.first_looks(range(1), CPU).inputs[0].numpy() - seen).mean() < 1e-3
     assert batches.random(np.random.default_rng(0), CPU, 2).inputs.shape == (2, *seen.shape)

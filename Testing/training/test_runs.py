@@ -47,7 +47,7 @@ def data(tmp_path_factory):
 
 def tiny(data, *overrides, name="ga-unet-paper"):
     recipe = read_recipe(name, [*TINY, "patch.first_extent_mm=0", *overrides])
-    return recipe, Sources.find(data, [], recipe.data, lung_mask=recipe.patch.lung_mask)
+    return recipe, Sources.find(data, [], recipe)
 
 
 def weights(run):
@@ -86,7 +86,7 @@ def test_fine_tuning_keeps_what_was_learnt_and_from_whom(slice_model, data, tmp_
     start = Start.of(slice_model)
     start = replace(start, card=replace(start.card, training_patients=("LIDC-IDRI-0001",)))
     recipe = fine_tuning_recipe(start.card, ["schedule.steps=2"])
-    sources = Sources.find(data, [], recipe.data)
+    sources = Sources.find(data, [], recipe)
 
     card = read_card(train(recipe, sources, tmp_path / "tuned", replace(CPU, start=start)))
 
@@ -102,7 +102,7 @@ def test_fine_tuning_keeps_what_was_learnt_and_from_whom(slice_model, data, tmp_
 def test_a_shipped_click_model_is_fine_tuned_on_a_users_own_masks(data, tmp_path):
     start = Start.of("rced-unet3plus")
     recipe = fine_tuning_recipe(start.card, ["schedule={steps=1, batch=2}"])
-    card = read_card(train(recipe, Sources.find(data, [], recipe.data), tmp_path, replace(CPU, start=start)))
+    card = read_card(train(recipe, Sources.find(data, [], recipe), tmp_path, replace(CPU, start=start)))
     assert card.validation["dice"] > 0.7
     assert "reader_dice" not in card.validation
     assert set(card.training_patients) > set(start.card.training_patients)

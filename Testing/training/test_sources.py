@@ -8,6 +8,7 @@ import LungNoduleSegLib as lns
 from Testing.data import BLOCKS, CHEST, needs_data
 from Training.data.batches import Batches
 from Training.data.sources import Sources
+from Training.lidc.annotations import read_series
 from Training.recipe import read_recipe
 from Training.split import bucket_of
 
@@ -18,18 +19,20 @@ CPU = torch.device("cpu")
 
 @pytest.fixture(scope="module")
 def cache(tmp_path_factory):
-    sources = Sources.find(BLOCKS, [CHEST], RECIPE.data)
+    sources = Sources.find(BLOCKS, [CHEST], RECIPE)
     few = replace(sources, training=sources.training[:8], validation=sources.validation[:1])
     return few.pack(tmp_path_factory.mktemp("cache"))[0]
 
 
 def test_held_out_and_validation_patients_are_never_trained_on(tmp_path):
-    patients = Sources.find(BLOCKS, [], RECIPE.data).patients
+    patients = Sources.find(BLOCKS, [], RECIPE).patients
     assert {bucket_of(patient) for patient in patients} == set(range(4, 10))
     assert "LIDC-IDRI-0005" not in patients
-    (tmp_path / "LIDC-IDRI-0002").mkdir()
-    with pytest.raises(lns.InputError, match="kept out of training"):
-        Sources.find(BLOCKS, [tmp_path / "LIDC-IDRI-0002"], RECIPE.data)
+    uid = next(uid for uid, series in read_series().items() if series.patient == "LIDC-IDRI-0002")
+    for name in ("LIDC-IDRI-0002", "lidc_idri_0002.nii.gz", f"{uid}.mhd"):
+        (tmp_path / name).touch()
+        with pytest.raises(lns.InputError, match="kept out of training"):
+            Sources.find(BLOCKS, [tmp_path / name], RECIPE)
 
 
 def test_hits_lie_on_the_target_and_misses_do_not(cache):

@@ -14,9 +14,7 @@ from LungNoduleSegLib.nodule import Clicks
 from ..recipe import Recipe
 from .appearance import hollowed, restyled
 from .cache import Cache
-from .view import View, first_grid, random_grid, thickened, varied
-
-_NO_POINTS = np.empty((0, 3))
+from .view import View, first_grid, magnified, random_grid, thickened, varied
 
 
 @dataclass
@@ -68,9 +66,11 @@ class Batches:
                 )
             if settings.enabled and rng.random() < settings.thicken_share:
                 example, click = thickened(example, click, rng)
+            if settings.enabled and settings.magnify_share and rng.random() < settings.magnify_share and hit:
+                example = magnified(example, rng)
             view = View.of(random_grid(example, click, hit, spec, rng), example)
             view = varied(view, click, spec, settings, rng) if settings.enabled else view
-            patch = view.sample(example, spec.shape, device)
+            patch = view.sample(example, spec, device)
             if settings.enabled:
                 if hit and settings.hollow_share and rng.random() < settings.hollow_share:
                     patch[0] = hollowed(patch[0], patch[1], view.step_mm, rng)
@@ -83,7 +83,7 @@ class Batches:
         spec, patches = self._recipe.patch, []
         for example in map(self._cache.__getitem__, numbers):
             view = View.of(first_grid(example, example.hits[0], spec), example)
-            patches.append((view.sample(example, spec.shape, device), view, example.hits[0], True))
+            patches.append((view.sample(example, spec, device), view, example.hits[0], True))
         return self._batch(patches)
 
     def every_first_look(self, size: int, device: torch.device) -> Iterator[Batch]:
@@ -93,7 +93,7 @@ class Batches:
     def _batch(self, patches: list[tuple[Tensor, View, np.ndarray, bool]]) -> Batch:
         spec = self._recipe.patch
         hu, target, within = torch.stack([patch for patch, *_ in patches]).split(1, dim=1)
-        clicks = [Clicks(view.to_patch(click), _NO_POINTS, _NO_POINTS) for _, view, click, _ in patches]
+        clicks = [Clicks(view.to_patch(click)) for _, view, click, _ in patches]
         steps_mm = [view.step_mm for _, view, *_ in patches]
         channels = [ct := spec.windowed(hu)]
         if spec.filters:

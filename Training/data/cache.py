@@ -12,7 +12,7 @@ from LungNoduleSegLib import InputError
 
 from .example import Example
 
-FORMAT = 2
+FORMAT = 3
 _ENTRY = np.dtype(
     [
         ("kind", "<U6"),
@@ -20,6 +20,7 @@ _ENTRY = np.dtype(
         ("first_voxel", "<i8"),
         ("shape", "<i8", 3),
         ("spacing_mm", "<f8", 3),
+        ("zoom", "<f8"),
         ("corners", "<i8", (2, 3)),
         ("first_click", "<i8"),
         ("hits", "<i8"),
@@ -48,7 +49,8 @@ class Cache:
         span = slice(entry["first_voxel"], entry["first_voxel"] + entry["shape"].prod())
         hu, target = (flat[span].reshape(entry["shape"]) for flat in (self._hu, self._target))
         clicks = self._clicks[entry["first_click"] :][: entry["hits"] + entry["misses"]].astype(int)
-        return Example(hu, target, entry["spacing_mm"], entry["corners"], *np.split(clicks, [entry["hits"]]))
+        hits, misses = np.split(clicks, [entry["hits"]])
+        return Example(hu, target, entry["spacing_mm"], entry["corners"], hits, misses, entry["zoom"])
 
     def __reduce__(self) -> tuple[type, tuple[Path]]:
         """Another process maps the same files, rather than being sent their contents."""
@@ -76,7 +78,7 @@ def _pack(folder: Path, examples: Iterable[tuple[Example, dict[str, Any]]]) -> N
         files = [stack.enter_context((folder / name).open("wb")) for name in _FILES]
         for example, notes in examples:
             points = np.vstack([example.hits, example.misses])
-            geometry = (voxels, example.hu.shape, example.spacing_mm, example.corners)
+            geometry = (voxels, example.hu.shape, example.spacing_mm, example.zoom, example.corners)
             entry = (notes["kind"], notes.get("readers", 1), *geometry, clicks, len(example.hits), len(example.misses))
             parts = (np.round(example.hu.clip(max=32767)), example.target, points, [entry])
             for file, part, dtype in zip(files, parts, _FILES.values(), strict=True):

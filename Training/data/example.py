@@ -24,11 +24,13 @@ class Example:
     """uint8: 255 times the soft target, which is over a half exactly on the reference."""
     spacing_mm: np.ndarray
     corners: np.ndarray
-    """(2, 3): start and stop of the reference."""
+    """(2, 3): start and stop of the reference, or of the part that is clicked if it is wider than the example."""
     hits: np.ndarray
     """(n, 3): clicks on the nodule. Empty if there is none."""
     misses: np.ndarray
     """(m, 3): clicks on something else."""
+    zoom: float = 1.0
+    """The true spacing is this many times `spacing_mm`: the voxels are a wide look, and no closer one can be cut."""
 
 
 def example_of(block: Block, rng: np.random.Generator) -> Example | None:

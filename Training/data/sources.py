@@ -1,6 +1,5 @@
 """Which patients' data a run may use, and its packing into caches."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
@@ -13,12 +12,14 @@ from tqdm import tqdm
 import LungNoduleSegLib as lns
 
 from ..blocks import Block, read_blocks
+from ..lidc.names import patient_named_in
 from ..lidc.slices import Slice, read_slices, slice_path
-from ..recipe import Data
+from ..recipe import Recipe
 from ..split import bucket_of, split_of
-from .background import mass_examples, normal_examples
+from .background import normal_examples
 from .cache import Cache, packed
 from .example import Example, example_of, example_of_slice
+from .masses import mass_examples
 
 _MASS_SHAPE_FROM_MM3 = 400
 _MASS_SHAPES_KEPT = 200
@@ -36,31 +37,48 @@ class Sources:
     """Whole scans with no nodule, by patient."""
     blocks_per_background: int
     lung_mask: bool = False
+    masses_per_block: float = 0.0
+    patch_pixels: int = 32
     stopping: Cases = field(default_factory=list)
     """Training patients set aside to decide when to stop, so that validation decides nothing."""
 
     @classmethod
-    def find(cls, folder: Path, backgrounds: list[Path], data: Data, *, lung_mask: bool = False) -> "Sources":
+    def find(cls, folder: Path, backgrounds: list[Path], recipe: Recipe) -> "Sources":
+        data, patch = recipe.data, recipe.patch
+
         def allowed(patient: str) -> bool:
             held_out = bucket_of(patient) in data.held_out_buckets or patient in data.held_out_patients
             return split_of(patient) == "train" and not held_out
 
+        def large(case: Block | Slice) -> bool:
+            return isinstance(case, Slice) or case.volume_mm3 >= data.smallest_mm3
+
         if data.source == "slices" and backgrounds:
             raise lns.InputError("A recipe of whole slices takes no background scans.")
         read = read_slices if data.source == "slices" else read_blocks
-        training = [case for case in read(folder, "train") if allowed(case.patient)]
-        validation = [case for case in read(folder, "val") if case.scored]
+        training = [case for case in read(folder, "train") if allowed(case.patient) and large(case)]
+        validation = [case for case in read(folder, "val") if case.scored and large(case)]
         if not training or not validation:
             raise lns.InputError(f"{folder} leaves no {'validation' if training else 'training'} nodules to use.")
         scans: dict[str, Path] = {}
         for path in backgrounds:
             if not path.exists():
                 raise lns.InputError(f"The background scan {path} does not exist.")
-            named = re.findall(r"LIDC-IDRI-\d{4}", str(path.resolve()))
-            if named and not allowed(named[-1]):
+            named = patient_named_in(str(path.resolve()))
+            if named and not allowed(named):
                 raise lns.InputError(f"The background scan {path} is of a patient who is kept out of training.")
-            scans[named[-1] if named else f"background-{len(scans) + 1}"] = path
-        return cls(training, validation, scans, data.blocks_per_background, lung_mask)
+            if named in scans:
+                raise lns.InputError(f"The background scans {scans[named]} and {path} are of one patient; give one.")
+            scans[named or f"background-{len(scans) + 1}"] = path
+        return cls(
+            training,
+            validation,
+            scans,
+            data.blocks_per_background,
+            patch.lung_mask,
+            data.masses_per_block,
+            patch.shape[1],
+        )
 
     def fold(self, number: int, folds: int) -> "Sources":
         """Validate on one fold of the training patients, counted from 0, and train on the others."""
@@ -85,9 +103,10 @@ class Sources:
 
     def pack(self, folder: Path) -> tuple[Cache, Cache]:
         """The caches to train on and to draw the curves from, made if they are not there yet."""
+        key = sha256(repr((self.fingerprint, self.masses_per_block, self.patch_pixels)).encode()).hexdigest()
         return (
-            packed(folder / "train", self.fingerprint, self._examples(self.training, self.backgrounds)),
-            packed(folder / "val", self.fingerprint, self._examples(self.stopping or self.validation, {})),
+            packed(folder / "train", key, self._examples(self.training, self.backgrounds)),
+            packed(folder / "val", key, self._examples(self.stopping or self.validation, {})),
         )
 
     def _identity(self, case: Block | Slice) -> tuple[object, ...]:
@@ -110,11 +129,12 @@ class Sources:
                     shapes.append(example)
             if example:
                 yield example, {"kind": "nodule", "readers": case.readers}
+        masses = round(self.masses_per_block * self.blocks_per_background)
         for path in tqdm(scans.values(), "Packing background scans", disable=None if scans else True):
             volume = lns.Volume.of(lns.read_ct(path)).slices_first()
-            for example in normal_examples(volume, self.blocks_per_background, rng):
+            for example in normal_examples(volume, self.blocks_per_background, self.patch_pixels, rng):
                 yield example, {"kind": "normal"}
-            for example in mass_examples(volume, shapes, self.blocks_per_background // 8, rng):
+            for example in mass_examples(volume, shapes, masses, self.patch_pixels, rng):
                 yield example, {"kind": "mass"}
 
 

@@ -16,6 +16,7 @@ from .example import Example
 
 _THICKEST_MM = 5.0
 _FIRST_LOOK_SHARE = 0.25
+_MAGNIFIED_FROM_PIXELS, _MAGNIFIED_MM = 14, (30.0, 110.0)
 
 
 @dataclass(frozen=True)
@@ -33,24 +34,25 @@ class View:
     def of(cls, grid: Grid, example: Example) -> "View":
         """Exactly what inference sees on this grid."""
         limits = np.array([(0, 0, 0), np.subtract(example.hu.shape, 1)])
-        return cls(np.diag(grid.step), grid.start, grid.step * example.spacing_mm, limits)
+        return cls(np.diag(grid.step), grid.start, grid.step * example.spacing_mm * example.zoom, limits)
 
     def to_patch(self, index: np.ndarray) -> np.ndarray:
         return np.linalg.solve(self.matrix, index - self.offset)
 
-    def sample(self, example: Example, shape: tuple[int, ...], device: torch.device) -> Tensor:
-        """Three patches: HU, the soft target, and 1 where the patch lies within the scan."""
-        reach = np.argwhere(np.ones((2, 2, 2))) * np.subtract(shape, 1) @ self.matrix.T + self.offset
+    def sample(self, example: Example, spec: PatchSpec, device: torch.device) -> Tensor:
+        """Three patches: HU within the window, the soft target, and 1 where the patch lies within the scan."""
+        reach = np.argwhere(np.ones((2, 2, 2))) * np.subtract(spec.shape, 1) @ self.matrix.T + self.offset
         first = np.clip(np.floor(reach.min(axis=0)), *self.limits)
         last = np.clip(np.ceil(reach.max(axis=0)), *self.limits)
         near = box(first, last + 1)
         voxels = torch.from_numpy(np.stack([example.hu[near], example.target[near]], dtype=np.float32)).to(device)
+        voxels[0].clamp_(*spec.window_hu)
 
         # grid_sample counts -1..1 across the voxels' outer edges, with the last axis first.
         size = last + 1 - first
         theta = np.column_stack([2 * self.matrix / size[:, None], (2 * (self.offset - first) + 1) / size - 1])
         z, y, x, origin = torch.tensor(theta[::-1].T.copy(), dtype=torch.float32, device=device)
-        k, j, i = (torch.arange(n, device=device)[:, None] for n in shape)
+        k, j, i = (torch.arange(n, device=device)[:, None] for n in spec.shape)
         places = (k * z + origin)[:, None, None] + ((j * y)[:, None] + i * x)
         hu, target = functional.grid_sample(voxels[None], places[None], padding_mode="border", align_corners=False)[0]
         within = places.abs() <= 1
@@ -77,6 +79,15 @@ def thickened(example: Example, click: np.ndarray, rng: np.random.Generator) -> 
         return example, click
     corners = (example.corners - (skipped, 0, 0)) / scale
     return replace(example, hu=hu, target=target, spacing_mm=example.spacing_mm * scale, corners=corners), moved
+
+
+def magnified(example: Example, rng: np.random.Generator) -> Example:
+    """The same voxels as a mass, if the nodule has enough of them to pass for one."""
+    pixels = np.ptp(example.corners, axis=0)[1:].max()
+    if example.zoom > 1 or pixels < _MAGNIFIED_FROM_PIXELS:
+        return example
+    zoom = max(1.0, rng.uniform(*_MAGNIFIED_MM) / pixels)
+    return replace(example, spacing_mm=example.spacing_mm / example.spacing_mm[1], zoom=zoom)
 
 
 def first_grid(example: Example, click: np.ndarray, spec: PatchSpec) -> Grid:

@@ -56,7 +56,7 @@ class DetectorBatches(Batches):
             offset = rng.triangular(-1, 0, 1, 3) * self._settings.offset_mm / example.spacing_mm
             view = self._view(example, point + (np.rint(offset) if rng.random() < 0.5 else offset))
             view = varied(view, point, spec, settings, rng) if settings.enabled else view
-            patch = view.sample(example, spec.shape, device)
+            patch = view.sample(example, spec, device)
             patch[1] = patch[1] if hit else patch[1].clamp(max=IGNORED / 255)
             if settings.enabled:
                 patch[0] = restyled(patch[0], (patch[1] > _IN_NODULE).float(), settings, rng)
@@ -64,8 +64,8 @@ class DetectorBatches(Batches):
         return self._by_cell(patches)
 
     def first_looks(self, numbers: range, device: torch.device) -> Batch:
-        shape, examples = self._recipe.patch.shape, map(self._cache.__getitem__, numbers)
-        return self._by_cell([self._view(e, e.hits[0]).sample(e, shape, device) for e in examples])
+        spec, examples = self._recipe.patch, map(self._cache.__getitem__, numbers)
+        return self._by_cell([self._view(e, e.hits[0]).sample(e, spec, device) for e in examples])
 
     def _nodule(self, rng: np.random.Generator) -> tuple[Example, np.ndarray]:
         example = self._cache[rng.choice(len(self._hit_odds), p=self._hit_odds)]

@@ -13,6 +13,7 @@ import LungNoduleSegLib as lns
 from LungNoduleSegLib.detection.sweep import with_pleura
 from LungNoduleSegLib.geometry import Volume, bounds, box
 from LungNoduleSegLib.intensity import clean_hu
+from LungNoduleSegLib.nodule import NO_POINTS
 
 from ..blocks import Block, consensus
 from ..data.example import Example, misses_in
@@ -25,7 +26,6 @@ BLOCK_BORDER_MM = 7.0
 _CLEARANCE_MM = 2.0
 _CONTEXT_MM = 16.0
 _MISSES_A_BLOCK, _MISSES_A_SCAN = 64, 20_000
-_NONE = np.empty((0, 3), int)
 
 
 def example_of_block(block: Block, rng: np.random.Generator) -> Example | None:
@@ -56,7 +56,7 @@ def example_of_scan(volume: Volume, findings: Sequence[Finding], rng: np.random.
     near = box(np.maximum(start - context, 0), stop + context)
     hu, free = clean_hu(volume.array[near]), free[near]
     misses = 2 * misses_in(hu[::2, ::2, ::2], free[::2, ::2, ::2], 2 * spacing_mm, rng, _MISSES_A_SCAN)
-    return Example(hu, ~free * np.uint8(IGNORED), spacing_mm, np.zeros((2, 3), int), _NONE, misses)
+    return Example(hu, ~free * np.uint8(IGNORED), spacing_mm, np.zeros((2, 3), int), NO_POINTS, misses)
 
 
 def interior(shape: tuple[int, ...], spacing_mm: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ class DetectorSources(Sources):
 
     @classmethod
     def of(cls, blocks: Path, scans: Path, recipe: Recipe) -> "DetectorSources":
-        found, roles = Sources.find(blocks, [], recipe.data), Roles.of(scans, recipe)
+        found, roles = Sources.find(blocks, [], recipe), Roles.of(scans, recipe)
         if not roles.training:
             raise InputError(f"{scans} lists no whole scan of a training patient, which the detector needs.")
         # These are first read after training, which is late to learn that they are gone.

@@ -99,8 +99,8 @@ def _figures(case: Case, method: Method) -> dict[str, float]:
 
 def _probability(case: Case, model: str, point: tuple[float, ...]) -> np.ndarray:
     """What the mask of a click is cut from, indexed like the reference."""
-    volume, no_points = lns.Volume.of(case.ct).slices_first(), np.empty((0, 3))
-    clicks = Clicks(np.round(volume.index_of(point), 3), no_points, no_points)
+    volume = lns.Volume.of(case.ct).slices_first()
+    clicks = Clicks(np.round(volume.index_of(point), 3))
     seen = last_look(volume, clicks, lns.load_model(model, device="cpu"))
     stored = lns.Volume(np.empty(case.reference.shape), volume.ijk_to_lps, volume.axes, volume.flipped)
     stored.array[:] = probability_between(seen, np.zeros(3, int), volume.shape)

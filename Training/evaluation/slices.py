@@ -23,12 +23,12 @@ def slice_figures(folder: Path, slices: list[Slice]) -> dict[str, Any]:
     from .metrics import mean_figures, metrics  # MONAI takes seconds to import.
 
     model, rng, rows = lns.load_model(folder), np.random.default_rng(0), []
-    spec, no_points = model.card.patch, np.empty((0, 3))
+    spec = model.card.patch
     for whole in tqdm(slices, "Scoring", disable=None):
         if (example := example_of_slice(whole, rng, lung_mask=spec.lung_mask)) is None:
             continue
         grid = first_grid(example, example.hits[0], spec)
-        inputs = spec.inputs(example.hu, example.spacing_mm, grid, Clicks(example.hits[0], no_points, no_points))
+        inputs = spec.inputs(example.hu, example.spacing_mm, grid, Clicks(example.hits[0]))
         drawn = expit(model(inputs[None])[0][0, 0])
         start, stop = np.clip(np.ceil(grid.to_volume(np.array([(0, 0, 0), grid.shape]))), 0, example.hu.shape)
         lines = [

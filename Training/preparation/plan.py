@@ -1,10 +1,10 @@
 """Which scans to prepare, from what a folder holds."""
 
-import re
 from collections import defaultdict
 from pathlib import Path
 
 from ..lidc.annotations import read_series
+from ..lidc.names import patient_named_in
 from ..lidc.scan import UID_ROOT, LidcScan
 from ..plain.pairs import find_pairs, is_mask
 from ..plain.patients import Register
@@ -13,9 +13,6 @@ from ..split import split_of
 from .images import Image, ImageFile
 from .scan import Scan, Skip
 from .survey import Survey
-
-_LIDC_PATIENT = re.compile(r"LIDC[-_]IDRI[-_](\d{4})", re.IGNORECASE)
-_LIDC_UID = re.compile(rf"{re.escape(UID_ROOT)}\d+")
 
 
 def plan(
@@ -44,11 +41,7 @@ def plan(
     pairs, unpaired = find_pairs(source, images, masks)
 
     def lidc_patient(path: Path) -> str | None:
-        """A converted scan of LIDC-IDRI keeps its patient, so that it stays on their side of the split."""
-        name = str(path.relative_to(source.parent))
-        if numbers := _LIDC_PATIENT.findall(name):
-            return f"LIDC-IDRI-{numbers[-1]}"
-        return next((known[uid].patient for uid in _LIDC_UID.findall(name) if uid in known), None)
+        return patient_named_in(str(path.relative_to(source.parent)))
 
     register.admit({pair.name[0] for pair in pairs if not lidc_patient(pair.image.path)})
     for pair in pairs:
