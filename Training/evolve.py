@@ -41,7 +41,7 @@ def main(arguments: argparse.Namespace) -> None:
     from Training.evolution.report import plot, report
     from Training.evolution.search import Settings, genetic_search, random_search, ranked
     from Training.hardware import Hardware
-    from Training.recipe import read_recipe
+    from Training.recipe_files import read_recipe
     from Training.reports import REPORT, write_plot, write_report
     from Training.run import Options, check, claim
 

@@ -46,7 +46,7 @@ def parse() -> argparse.Namespace:
 
 def main(arguments: argparse.Namespace) -> None:
     from LungNoduleSegLib.inference.model_folder import find_folder, read_card
-    from Training.recipe import fine_tuning_recipe, read_recipe
+    from Training.recipe_files import fine_tuning_recipe, read_recipe
 
     if arguments.minutes is not None and not arguments.minutes > 0:
         raise InputError(f"--minutes should be above 0, not {arguments.minutes}.")

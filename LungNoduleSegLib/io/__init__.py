@@ -1,5 +1,6 @@
 """Reading scans and masks, and writing results without ever damaging a file."""
 
+from .elsewhere import has_uneven_slices, provenance_of
 from .output import check_output, new_file
 from .provenance import dicom_files, reading_notes, source_files, study_date, was_resampled
 from .reading import read_ct, read_mask
@@ -11,7 +12,9 @@ __all__ = [
     "check_output",
     "check_segments_output",
     "dicom_files",
+    "has_uneven_slices",
     "new_file",
+    "provenance_of",
     "read_ct",
     "read_mask",
     "reading_notes",

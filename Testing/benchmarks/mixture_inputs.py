@@ -12,7 +12,7 @@ import numpy as np
 from Training.data.sources import Sources
 from Training.hardware import Hardware
 from Training.learner import Learner
-from Training.recipe import read_recipe
+from Training.recipe_files import read_recipe
 
 VARIANTS = {
     "No posteriors": "patch.mixture_components=0",

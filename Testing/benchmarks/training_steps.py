@@ -14,7 +14,7 @@ from Training.data.batches import Batches
 from Training.data.sources import Sources
 from Training.hardware import Hardware
 from Training.learner import Learner
-from Training.recipe import read_recipe
+from Training.recipe_files import read_recipe
 
 WARM_UP = 2
 

@@ -9,7 +9,7 @@ from LungNoduleSegLib.inference.patch import INPUTS, interpolate
 from LungNoduleSegLib.nodule import NO_POINTS, Clicks
 from Training.data.example import Example
 from Training.data.view import View, varied
-from Training.recipe import read_recipe
+from Training.recipe_files import read_recipe
 
 RECIPE = read_recipe("default")
 SPEC = RECIPE.patch

@@ -7,7 +7,7 @@ from torch import nn
 from LungNoduleSegLib import InputError
 from LungNoduleSegLib.networks import build_network
 from LungNoduleSegLib.networks.unet3plus import ResidualBlock
-from Training.recipe import read_recipe
+from Training.recipe_files import read_recipe
 
 
 class Trace:

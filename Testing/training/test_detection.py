@@ -26,7 +26,7 @@ from Training.detection.protocol import MISSED, Outcome, Target, score_scans
 from Training.detection.report import interval
 from Training.detection.scans import Finding, Roles, read_scans
 from Training.detection.sources import DetectorSources
-from Training.recipe import read_recipe
+from Training.recipe_files import read_recipe
 from Training.split import bucket_of
 from Training.tables import read_table, write_table
 

@@ -7,7 +7,7 @@ from LungNoduleSegLib.nodule import NO_POINTS
 from Training.data.example import Example
 from Training.data.masses import Site, grown, outline_of
 from Training.data.view import View, first_grid, magnified
-from Training.recipe import read_recipe
+from Training.recipe_files import read_recipe
 
 Z, Y, X = np.indices((40, 60, 60)) - np.array([20, 30, 30])[:, None, None, None]
 AORTA = np.hypot(Y, X - 13) < 8

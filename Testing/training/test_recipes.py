@@ -16,7 +16,8 @@ from Training.hardware import Hardware
 from Training.learner import Learner
 from Training.losses import loss_of
 from Training.precision import guard_convolutions
-from Training.recipe import Loss, read_recipe, shipped_recipes
+from Training.recipe import Loss
+from Training.recipe_files import read_recipe, shipped_recipes
 from Training.run import Options, check
 
 CPU = torch.device("cpu")

@@ -28,7 +28,7 @@ from Training.evolution.report import plot, report
 from Training.evolution.search import Settings, genetic_search
 from Training.hardware import Hardware
 from Training.monitor import CHECKPOINT, Monitor
-from Training.recipe import fine_tuning_recipe, read_recipe
+from Training.recipe_files import fine_tuning_recipe, read_recipe
 from Training.run import Options, Start, claim, train
 
 CPU = Options(Hardware("cpu"))

@@ -9,7 +9,7 @@ from Testing.data import BLOCKS, CHEST, needs_data
 from Training.data.batches import Batches
 from Training.data.sources import Sources
 from Training.lidc.annotations import read_series
-from Training.recipe import read_recipe
+from Training.recipe_files import read_recipe
 from Training.split import bucket_of
 
 pytestmark = needs_data

@@ -22,9 +22,9 @@ def stacked_files(node: Any) -> tuple[str, ...]:
 @lru_cache(maxsize=8)
 def require_even_steps(files: tuple[str, ...]) -> None:
     """Add Data spreads the slices evenly between the first and the last, wherever they were taken."""
-    from LungNoduleSegLib.io.dicom import has_uneven_steps
+    from LungNoduleSegLib.io import has_uneven_slices
 
-    if has_uneven_steps(map(Path, files)):
+    if has_uneven_slices(files):
         raise lns.InputError(
             "A slice of this scan is missing, or its slices are unevenly spaced, so Add Data has distorted it."
             " Load it with Add DICOM Data."
@@ -47,15 +47,6 @@ class Source:
 
     @cached_property
     def provenance(self) -> Any:
-        """The record that `read_ct` would have made, on an image of one voxel."""
-        import SimpleITK as sitk
+        from LungNoduleSegLib.io import provenance_of
 
-        from LungNoduleSegLib.io.dicom_headers import read_header
-        from LungNoduleSegLib.io.provenance import record
-
-        frames = read_header(self._files[0]) if self._files and self._files[0].is_file() else None
-        first = frames[0] if isinstance(frames, list) else None
-        holder = sitk.Image(1, 1, 1, sitk.sitkUInt8)
-        day = first.day if first else None
-        record(holder, self._files, dicom=bool(first), day=day, resampled=not self.is_in_slice_order)
-        return holder
+        return provenance_of(self._files, resampled=not self.is_in_slice_order)
