@@ -14,7 +14,7 @@ from .patch import extent_for_mm
 from .runtime import Model
 from .slicewise import last_look_by_slices
 
-_MOST_ZOOMS = 6
+_MOST_LOOKS = 7
 _WIDE_MM, _SURELY_NONE = 100.0, 0.1
 """A look this wide shows any mass as one, so a score this low ends the search before it wanders through the body."""
 _GROWTH = 0.4
@@ -61,30 +61,31 @@ def _search(volume: Volume, clicks: Clicks, model: Model, first_corners: np.ndar
         grid = spec.grid((low + high) / 2 + 0.25, np.maximum(extent_mm, least_mm), spacing_mm)
         return look(volume, prompt, model, grid, mirrors=mirrors)
 
-    seen = look_at(first_corners, least_mm=spec.first_extent_mm)
-    for _ in range(_MOST_ZOOMS):
+    # `clicked` is the latest look that was prompted by the click itself, and so knows whether that was on the lesion.
+    seen = clicked = look_at(first_corners, least_mm=spec.first_extent_mm)
+    for _ in range(_MOST_LOOKS):
         wide = seen.grid.step[1] * spacing_mm[1] * spec.shape[1] >= _WIDE_MM
-        if wide and seen.score is not None and seen.score < _SURELY_NONE and not len(clicks.include):
-            return seen
-        if decision.hand_over_masses and seen.diameter_mm(volume) > LARGEST_NODULE_MM:
-            return _search(volume, clicks, model.for_masses(), _widened(seen, seen.open_sides * 0.5 + 0.5))
-        if not (seen.lesion.any() and seen.open_sides.any()):
+        hopeless = wide and seen.score is not None and seen.score < _SURELY_NONE and not len(clicks.include)
+        if hopeless or not seen.lesion.any():
             break
-        seen = look_at(_widened(seen, seen.open_sides))
-    if not seen.lesion.any():
-        return seen
+        if decision.hand_over_masses and seen.diameter_mm(volume) > LARGEST_NODULE_MM:
+            return _search(volume, clicks, model.for_masses(), _widened(seen, np.maximum(seen.open_sides, 0.5)))
+        if seen.open_sides.any():
+            seen = clicked = look_at(_widened(seen, seen.open_sides))
+        elif seen is clicked:
+            seen = look_at(seen.corners, _from_core(clicks, seen, spacing_mm), mirrors=decision.mirrors)
+        else:
+            break
+    if not seen.lesion.any() or seen.score is None or clicked.score is None:
+        return seen if seen.lesion.any() else clicked
+    return replace(seen, score=float(np.sqrt(seen.score * clicked.score)))
 
-    # Prompted from the lesion's core, the mask hardly depends on where in it the user clicked.
-    prompt = clicks
-    if not len(clicks.include) and not len(clicks.exclude):
-        prompt = replace(clicks, point=seen.grid.to_volume(core_of(seen.lesion, seen.grid.step * spacing_mm)))
-    closer = look_at(seen.corners, prompt, mirrors=decision.mirrors)
-    if not closer.lesion.any():
-        return seen
-    if seen.score is None or closer.score is None:
-        return closer
-    # Only the earlier look knows whether the click itself was on the lesion.
-    return replace(closer, score=float(np.sqrt(seen.score * closer.score)))
+
+def _from_core(clicks: Clicks, seen: Look, spacing_mm: np.ndarray) -> Clicks:
+    """Prompted from the lesion's core, the mask hardly depends on where in it the user clicked."""
+    if len(clicks.include) or len(clicks.exclude):
+        return clicks
+    return Clicks(seen.grid.to_volume(core_of(seen.lesion, seen.grid.step * spacing_mm)))
 
 
 def _widened(seen: Look, sides: np.ndarray) -> np.ndarray:

@@ -17,7 +17,8 @@ from LungNoduleSegLib.intensity import clean_hu
 from Training.blocks import read_blocks
 from Training.data.background import lines_around
 from Training.data.example import example_of
-from Training.data.masses import Site, grown, outline_of, places_in
+from Training.data.masses import grown, outline_of, places_in
+from Training.data.site import Site
 from Training.evaluation.protocol import Case, dice
 
 MASSES_PER_SCAN = 16

@@ -5,7 +5,8 @@ from scipy import ndimage
 from LungNoduleSegLib.lungs import LungLabel
 from LungNoduleSegLib.nodule import NO_POINTS
 from Training.data.example import Example
-from Training.data.masses import Site, grown, outline_of
+from Training.data.masses import grown, outline_of
+from Training.data.site import Site
 from Training.data.view import View, first_grid, magnified
 from Training.recipe_files import read_recipe
 
@@ -43,3 +44,18 @@ def test_a_magnified_nodule_keeps_its_voxels_and_tells_the_network_its_size():
     assert (grid.step == 1).all()
     assert 30 <= 21 * View.of(grid, large).step_mm[1] <= 110
     assert magnified(ball(3), rng).zoom == 1
+
+
+def test_an_added_vessel_runs_through_the_site_and_the_mass_stays_out_of_it():
+    rng, wall = np.random.default_rng(1), X > 14
+    labels = np.where(wall, 0, LungLabel.LEFT)
+    site = Site(np.where(wall, 40, -850) + rng.normal(0, 15, wall.shape), labels, np.full(3, 2.0))
+    outline = outline_of(ball(8), site, 80, np.zeros(3), rng)
+
+    crossed = site.with_vessel(outline, rng)
+
+    vessel = crossed.labels != labels
+    assert vessel.any(axis=(1, 2)).all()
+    assert np.median(crossed.hu[vessel & ~wall]) > 0
+    assert (outline & vessel).any()
+    assert not (grown(crossed, outline, rng)[1] & vessel).any()

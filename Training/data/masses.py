@@ -1,7 +1,6 @@
 """Synthetic masses in real chests. LIDC has hardly any lesion over 30 mm, and none that wraps the aorta or a hilum."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -14,42 +13,14 @@ from LungNoduleSegLib.nodule import NO_POINTS
 
 from .background import lines_around, presented, stride_for
 from .example import Example, hits_on
+from .site import SOFT_TISSUE_HU, Site
 
 _DIAMETERS_MM = (26.0, 125.0)
+_TWO_LOBED_SHARE, _VESSEL_SHARE = 0.35, 0.55
 _CLOSE_SHARE = 0.3
 """Masses wider than a patch, as a search sees them before it has zoomed out far enough."""
 _CENTRAL_SHARE = 0.55
 """Masses that start in the fifth of the lungs nearest to the heart and the hila, where outlining is hardest."""
-_SOFT_TISSUE_HU = (-20.0, 250.0)
-
-
-@dataclass(frozen=True)
-class Site:
-    """A piece of a chest, with the place for a mass in its middle."""
-
-    hu: np.ndarray
-    labels: np.ndarray
-    """Those of `segment_lungs`."""
-    step_mm: np.ndarray
-
-    @property
-    def middle(self) -> tuple[int, ...]:
-        return tuple(n // 2 for n in self.hu.shape)
-
-    def unenhanced(self) -> "Site":
-        """As without contrast medium, which would show where a mass ends and the heart begins."""
-        excess_hu = np.interp(self.smoothed(self.hu, 1.0), (45, 300, 450), (0, 230, 0))
-        return replace(self, hu=self.hu - excess_hu.astype(np.float32))
-
-    def smoothed(self, values: np.ndarray, sigma_mm: float) -> np.ndarray:
-        return ndimage.gaussian_filter(values.astype(np.float32), sigma_mm / self.step_mm, truncate=2.5)
-
-    def waves(self, length_mm: float, rng: np.random.Generator) -> np.ndarray:
-        """A smooth random field with a deviation of about 1."""
-        steps = self.step_mm / length_mm
-        knots = rng.standard_normal((self.hu.shape * steps).astype(int) + 3, np.float32)
-        lines = [rng.random() + np.arange(n) * step for n, step in zip(self.hu.shape, steps, strict=True)]
-        return 1.8 * interpolate(knots, lines)
 
 
 def mass_examples(
@@ -68,7 +39,12 @@ def mass_examples(
         near = lines_around(volume, centre, stride, np.ceil(side_mm / step_mm).astype(int))
         site = Site(clean_hu(volume.array[near]), labels[near], step_mm)
         offset_mm = close * diameter_mm * rng.uniform(-0.3, 0.3, 3)
-        hu, mass = grown(site, outline_of(shapes[rng.integers(len(shapes))], site, diameter_mm, offset_mm, rng), rng)
+        outline = outline_of(shapes[rng.integers(len(shapes))], site, diameter_mm, offset_mm, rng)
+        if rng.random() < _TWO_LOBED_SHARE:
+            away = rng.standard_normal(3)
+            offset_mm += away / np.linalg.norm(away) * diameter_mm * rng.uniform(0.3, 0.5)
+            outline |= outline_of(shapes[rng.integers(len(shapes))], site, 0.55 * diameter_mm, offset_mm, rng)
+        hu, mass = grown(site.with_vessel(outline, rng) if rng.random() < _VESSEL_SHARE else site, outline, rng)
         if mass.any():
             spacing_mm, zoom = presented(step_mm)
             clicked = mass
@@ -118,7 +94,7 @@ def outline_of(
 ) -> np.ndarray:
     """A nodule's outline, mirrored, stretched and lobed, at an offset from the middle of the site."""
     source = ndimage.gaussian_filter(np.pad(nodule.target[box(*nodule.corners)], 2).astype(np.float32), 0.7)
-    size = diameter_mm / site.step_mm * np.exp(rng.normal(0, 0.16, 3)).clip(max=1.35)
+    size = diameter_mm / site.step_mm * np.exp(rng.normal(-0.03, 0.22, 3)).clip(max=1.35)
     step = (np.array(source.shape) - 4) / size * rng.choice([-1, 1], 3)
     centre = site.middle + offset_mm / site.step_mm
     lines = [
@@ -136,26 +112,19 @@ def _room(site: Site, smooth: np.ndarray, rng: np.random.Generator) -> np.ndarra
     sigma_mm = rng.uniform(2, 5)
     room = site.smoothed(site.smoothed(~lung, sigma_mm) > 0.88, sigma_mm) < 0.08
     if rng.random() < 0.4:
-        organs = site.smoothed(smooth > _SOFT_TISSUE_HU[0], 1.5) > 0.6
+        organs = site.smoothed(smooth > SOFT_TISSUE_HU[0], 1.5) > 0.6
         room |= (site.smoothed(lung, rng.uniform(3, 8)) > 0.1) & ~organs
     return lung | (ndimage.binary_opening(room) & (site.labels == 0))
 
 
 def _tissue(site: Site, smooth: np.ndarray, mass: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """HU for the inside of a mass: as grainy as the scan, and often as dense as what it touches."""
-    soft = (smooth > _SOFT_TISSUE_HU[0]) & (smooth < _SOFT_TISSUE_HU[1])
+    soft = (smooth > SOFT_TISSUE_HU[0]) & (smooth < SOFT_TISSUE_HU[1])
     touched = smooth[soft & ndimage.maximum_filter(mass, 7) & ~mass]
     like_neighbours = len(touched) and rng.random() < 0.6
     level_hu = min(np.percentile(touched, 60), 110) + rng.normal(0, 8) if like_neighbours else rng.uniform(5, 80)
 
-    grain = ndimage.gaussian_filter(
-        rng.standard_normal(mass.shape, np.float32), (0, *rng.uniform(0.2, 0.6) / site.step_mm[1:])
-    )
-    # The median difference between independent voxels is about their deviation.
-    apart = int(np.ceil(1.6 / site.step_mm[2]))
-    jumps_hu = np.abs(site.hu[..., apart:] - site.hu[..., :-apart])[soft[..., apart:] & soft[..., :-apart]]
-    grain *= rng.uniform(0.55, 1.05) * (np.median(jumps_hu) if len(jumps_hu) else 20.0) / grain.std()
-    tissue = level_hu + grain + rng.uniform(0, 12) * site.waves(10, rng)
+    tissue = level_hu + site.grain(rng) + rng.uniform(0, 12) * site.waves(10, rng)
 
     air = np.zeros_like(mass)
     if rng.random() < 0.15:
