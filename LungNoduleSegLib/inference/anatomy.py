@@ -30,10 +30,15 @@ def cavity_around(volume: Volume, index: np.ndarray) -> np.ndarray:
 
 def borders_lung(volume: Volume, seen: Look) -> bool:
     """Whether a tenth of what surrounds the lesion is aerated. Zoomed far out, a muscle or the liver is round too."""
+    return aerated_share(volume, seen) >= _LEAST_LUNG_CONTACT
+
+
+def aerated_share(volume: Volume, seen: Look) -> float:
+    """How much of what surrounds the lesion is aerated."""
     shell = ndimage.binary_dilation(seen.lesion, iterations=2) & ~seen.lesion
     around = np.round(seen.grid.to_volume(np.argwhere(shell))).astype(int)
     around_hu = volume.array[tuple(around[((around >= 0) & (around < volume.shape)).all(axis=1)].T)]
-    return bool(len(around_hu) and np.mean(around_hu < _AERATED_BELOW_HU) >= _LEAST_LUNG_CONTACT)
+    return float(np.mean(around_hu < _AERATED_BELOW_HU)) if len(around_hu) else 0.0
 
 
 def is_solid(volume: Volume, index: np.ndarray) -> bool:

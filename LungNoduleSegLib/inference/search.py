@@ -7,16 +7,18 @@ import numpy as np
 from ..errors import InputError, NoNoduleError
 from ..geometry import Volume
 from ..nodule import Clicks, Nodule
-from .anatomy import borders_lung, cavity_around, is_solid, tissue_at
+from .anatomy import aerated_share, borders_lung, cavity_around, is_solid, tissue_at
 from .look import LARGEST_LESION_MM, LARGEST_NODULE_MM, Look, look, on_scan_grid
 from .parts import core_of
 from .patch import extent_for_mm
 from .runtime import Model
 from .slicewise import last_look_by_slices
 
-_MOST_LOOKS = 7
+_MOST_LOOKS, _MOST_CENTRED = 8, 2
 _WIDE_MM, _SURELY_NONE = 100.0, 0.1
 """A look this wide shows any mass as one, so a score this low ends the search before it wanders through the body."""
+_FREE_FROM_SHARE = 0.65
+"""A mass with this much lung around it is outlined better by a model of nodules, which has learnt from real edges."""
 _GROWTH = 0.4
 """How much of its size a lesion is taken to go on beyond each side of the patch that it reaches."""
 
@@ -63,22 +65,33 @@ def _search(volume: Volume, clicks: Clicks, model: Model, first_corners: np.ndar
 
     # `clicked` is the latest look that was prompted by the click itself, and so knows whether that was on the lesion.
     seen = clicked = look_at(first_corners, least_mm=spec.first_extent_mm)
+    centred = 0
     for _ in range(_MOST_LOOKS):
         wide = seen.grid.step[1] * spacing_mm[1] * spec.shape[1] >= _WIDE_MM
         hopeless = wide and seen.score is not None and seen.score < _SURELY_NONE and not len(clicks.include)
-        if hopeless or not seen.lesion.any():
+        if not seen.lesion.any():
             break
-        if decision.hand_over_masses and seen.diameter_mm(volume) > LARGEST_NODULE_MM:
-            return _search(volume, clicks, model.for_masses(), _widened(seen, np.maximum(seen.open_sides, 0.5)))
-        if seen.open_sides.any():
+        goes_on = seen.open_sides.any()
+        if decision.hand_over_masses and (wide or not goes_on) and _is_attached_mass(volume, seen):
+            return _search(
+                volume, clicks, model.for_masses(), _widened(seen, np.maximum(seen.open_sides, 0.5) * (not wide))
+            )
+        if hopeless or centred == _MOST_CENTRED:
+            break
+        if goes_on:
             seen = clicked = look_at(_widened(seen, seen.open_sides))
         elif seen is clicked:
+            centred += 1
             seen = look_at(seen.corners, _from_core(clicks, seen, spacing_mm), mirrors=decision.mirrors)
         else:
             break
     if not seen.lesion.any() or seen.score is None or clicked.score is None:
         return seen if seen.lesion.any() else clicked
     return replace(seen, score=float(np.sqrt(seen.score * clicked.score)))
+
+
+def _is_attached_mass(volume: Volume, seen: Look) -> bool:
+    return seen.diameter_mm(volume) > LARGEST_NODULE_MM and aerated_share(volume, seen) < _FREE_FROM_SHARE
 
 
 def _from_core(clicks: Clicks, seen: Look, spacing_mm: np.ndarray) -> Clicks:

@@ -63,6 +63,7 @@ def plain_lungs(ct, point):
 
 CALLS = {
     "`segment_nodule`, network": lambda ct, point: lambda: lns.segment_nodule(ct, point),
+    "`segment_nodule`, `fast` model": lambda ct, point: lambda: lns.segment_nodule(ct, point, model="fast"),
     "`segment_nodule`, mixture": lambda ct, point: lambda: lns.segment_nodule(ct, point, method="mixture"),
     "`measure`": lambda ct, point: partial(lns.measure, ct, lns.segment_nodule(ct, point).mask),
     "`segment_lungs`": lambda ct, point: lambda: lns.segment_lungs(ct),

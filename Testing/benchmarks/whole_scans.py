@@ -5,6 +5,7 @@ It checks that a validation nodule gives the same mask in its whole scan as in i
 """
 
 import argparse
+import timeit
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -60,6 +61,8 @@ def main():
         ("with an include point on the click", [case.mask(segment, point, include=[point]) for point in case.points()]),
     ]:
         print(f"4D-Lung tumour, {name}: Dice", ", ".join(f"{dice(mask, tumour):.3f}" for mask in masks))
+    seconds = timeit.repeat(partial(segment, ct, case.points()[0]), number=1, repeat=9)
+    print(f"A click on it takes {1000 * np.median(seconds):.0f} ms")
     picture(TUMOUR_SCAN, ct, masks[0])
 
     rng, scores = np.random.default_rng(0), []

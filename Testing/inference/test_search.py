@@ -6,6 +6,7 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 import LungNoduleSegLib as lns
+from LungNoduleSegLib.inference.runtime import Model
 from LungNoduleSegLib.phantom import chest_phantom
 from Testing.data import BLOCKS, CHEST, SLAB, SLAB_NODULE_LPS, needs_data
 from Training.blocks import read_blocks
@@ -46,12 +47,13 @@ def phantom():
 
 
 @needs_data
-def test_validation_dice_is_the_cards_and_above_the_floor():
+@pytest.mark.parametrize(("model", "floor"), [("default", 0.825), ("fast", 0.82)])
+def test_validation_dice_is_the_cards_and_above_the_floor(model, floor):
     blocks = [block for block in read_blocks(BLOCKS, "val") if block.scored]
-    figures = headline(score_blocks(blocks, segmenter(), thorough=False))
+    figures = headline(score_blocks(blocks, segmenter(model=model), thorough=False))
     assert figures["nodules"] == 107
-    assert figures["dice"] >= 0.825
-    assert figures["dice"] == pytest.approx(lns.load_model().card.validation["dice"], abs=0.002)
+    assert figures["dice"] >= floor
+    assert figures["dice"] == pytest.approx(lns.load_model(model).card.validation["dice"], abs=0.002)
 
 
 @needs_data
@@ -133,6 +135,18 @@ def test_a_point_that_is_not_three_numbers_is_named(phantom, point):
 def test_it_zooms_out_for_a_mass(diameter_mm, off_centre):
     ct, mass = balls(((0, 0, 0), diameter_mm / 2), field_mm=diameter_mm + 40)
     assert dice(on(ct, lns.segment_nodule(ct, (off_centre * diameter_mm, 0, 0)).mask), mass) > 0.88
+
+
+@pytest.mark.parametrize(
+    ("radius_mm", "runtime", "looked_last"), [(8, "onnx", "default"), (25, "onnx", "mass"), (25, "torch", "mass")]
+)
+def test_only_a_mass_is_handed_to_the_mass_model_on_the_same_runtime(monkeypatch, radius_mm, runtime, looked_last):
+    looked, call = [], Model.__call__
+    monkeypatch.setattr(Model, "__call__", lambda model, patches: looked.append(model) or call(model, patches))
+    ct, lesion = balls(((0, 0, 0), radius_mm), field_mm=90)
+    nodule = lns.segment_nodule(ct, (0, 0, 0), device="cpu", runtime=runtime)
+    assert (looked[0].name, looked[-1].name, looked[-1].runtime.name) == ("default", looked_last, runtime)
+    assert dice(on(ct, nodule.mask), lesion) > 0.88
 
 
 @pytest.mark.parametrize(("radius_mm", "hollow_mm"), [(8, 4), (15, 10), (25, 17)])

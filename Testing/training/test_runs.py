@@ -108,6 +108,12 @@ def test_a_shipped_click_model_is_fine_tuned_on_a_users_own_masks(data, tmp_path
     assert set(card.training_patients) > set(start.card.training_patients)
 
 
+def test_a_model_tuned_from_the_default_outlines_masses_itself():
+    card = Start.of("default").card
+    assert card.decision.hand_over_masses
+    assert not fine_tuning_recipe(card).decision.hand_over_masses
+
+
 def test_a_run_that_accumulates_resumes_to_the_same_weights(data, tmp_path, monkeypatch):
     run = tiny(data, "schedule.accumulate=2", name="rced-unet3plus-paper")
     monkeypatch.setattr("Training.run.export_model", lambda *_: None)
