@@ -38,7 +38,7 @@ class Decision:
     doubt_below: float
     """A score under this marks the result as doubtful."""
     hand_over_masses: bool = False
-    """The shipped model `MASS` takes over when the lesion turns out to be one."""
+    """The shipped model `MASS` takes over when the lesion turns out to be one, and lies against an organ."""
 
     def __post_init__(self) -> None:
         if not 0 < self.threshold < 1:

@@ -18,9 +18,9 @@ RESCAN_PERCENT = {"small": 26.0, "large": 22.0, "subsolid": 32.0}
 programs, under 8 mm and overall), and Scholten et al., Eur Radiol 2015;25:1040 (subsolid nodules)."""
 
 REPEAT_PERCENT: dict[str, dict[str, float]] = {
-    "thin": {"small": 11, "large": 17},
-    "thick": {"small": 43, "large": 27},
-    "very thick": {"small": 82, "large": 47},
+    "thin": {"small": 6, "large": 19},
+    "thick": {"small": 47, "large": 28},
+    "very thick": {"small": 79, "large": 49},
 }
 """This method's own scatter: 95% of unchanged nodules stay within it under added noise and another click, on the same
 thin slices, or on thicker ones of up to or over `THICK_SLICE_MM`. Printed by Testing/benchmarks/measurements.py."""
