@@ -33,6 +33,10 @@ class Look:
     """That of the model which looked."""
 
     @property
+    def doubtful(self) -> bool:
+        return self.score is not None and self.score < self.decision.doubt_below
+
+    @property
     def open_sides(self) -> np.ndarray:
         """(2, 3): whether the lesion reaches the patch's first and last plane on each axis."""
         start, stop = bounds(self.lesion)

@@ -39,6 +39,8 @@ class Decision:
     """A score under this marks the result as doubtful."""
     hand_over_masses: bool = False
     """The shipped model `MASS` takes over when the lesion turns out to be one, and lies against an organ."""
+    recentre: bool = True
+    """Look again with the lesion centred. Only that look is mirrored, and with it the click's place matters less."""
 
     def __post_init__(self) -> None:
         if not 0 < self.threshold < 1:

@@ -21,21 +21,22 @@ _FREE_FROM_SHARE = 0.65
 """A mass with this much lung around it is outlined better by a model of nodules, which has learnt from real edges."""
 _GROWTH = 0.4
 """How much of its size a lesion is taken to go on beyond each side of the patch that it reaches."""
+_STRAY_MM = 5.0
+"""From a click in an organ, the search can wander to something else that looks like a lesion."""
+_ENDLESS_SIDES = 3
+"""A piece of an organ still runs out of this many sides of the last look; a mass seldom reaches more than one."""
 
 
 def segment_with_network(volume: Volume, clicks: Clicks, model: Model) -> Nodule:
     seen = last_look(volume, clicks, model)
-    decision = seen.decision
-    believed = seen.score is None or seen.score >= decision.refuse_below
+    believed = seen.score is None or seen.score >= seen.decision.refuse_below
     # In a few slices, a large nodule looks like a section through a large vessel: that is doubt, not a refusal.
     thin = volume.shape[0] * volume.spacing_mm[0] < model.card.patch.first_extent_mm
     believed = believed or (thin and is_solid(volume, clicks.point))
-    fits = seen.lesion.any() and seen.extent_mm(volume) <= LARGEST_LESION_MM
-    if len(clicks.include) or (believed and fits and borders_lung(volume, seen)):
+    if len(clicks.include) or (believed and _is_plausible(volume, seen, clicks.point)):
         mask, start = on_scan_grid(seen, volume, clicks)
         if mask.any():
-            doubtful = seen.score is not None and seen.score < decision.doubt_below
-            return Nodule(volume.image_of(mask, start), "network", model.name, seen.score, doubtful)
+            return Nodule(volume.image_of(mask, start), "network", model.name, seen.score, seen.doubtful)
     raise NoNoduleError(
         f"There is no nodule at this point: it looks like {tissue_at(volume, clicks.point)}. "
         "Click inside the nodule or, if you are sure, add an include point there."
@@ -80,7 +81,7 @@ def _search(volume: Volume, clicks: Clicks, model: Model, first_corners: np.ndar
             break
         if goes_on:
             seen = clicked = look_at(_widened(seen, seen.open_sides))
-        elif seen is clicked:
+        elif seen is clicked and decision.recentre:
             centred += 1
             seen = look_at(seen.corners, _from_core(clicks, seen, spacing_mm), mirrors=decision.mirrors)
         else:
@@ -88,6 +89,16 @@ def _search(volume: Volume, clicks: Clicks, model: Model, first_corners: np.ndar
     if not seen.lesion.any() or seen.score is None or clicked.score is None:
         return seen if seen.lesion.any() else clicked
     return replace(seen, score=float(np.sqrt(seen.score * clicked.score)))
+
+
+def _is_plausible(volume: Volume, seen: Look, point: np.ndarray) -> bool:
+    """Whatever its score: is it a lesion of the lung, with an end, at the place that was clicked?"""
+    if not seen.lesion.any() or seen.extent_mm(volume) > LARGEST_LESION_MM:
+        return False
+    # By its box, so that a click in a cavity is no distance away.
+    strayed = np.linalg.norm((np.clip(point, *seen.corners) - point) * volume.spacing_mm) > _STRAY_MM
+    endless = seen.doubtful and seen.open_sides.sum() >= _ENDLESS_SIDES
+    return not strayed and not endless and borders_lung(volume, seen)
 
 
 def _is_attached_mass(volume: Volume, seen: Look) -> bool:

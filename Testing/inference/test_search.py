@@ -1,11 +1,18 @@
 """The shipped model through `segment_nodule`. Phantoms check behaviour here; only real CT gives accuracy."""
 
+from contextlib import nullcontext
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
 from scipy import ndimage
 
 import LungNoduleSegLib as lns
+from LungNoduleSegLib.geometry import box
+from LungNoduleSegLib.inference import search
+from LungNoduleSegLib.inference.look import Look
+from LungNoduleSegLib.inference.patch import Grid
 from LungNoduleSegLib.inference.runtime import Model
 from LungNoduleSegLib.phantom import chest_phantom
 from Testing.data import BLOCKS, CHEST, SLAB, SLAB_NODULE_LPS, needs_data
@@ -88,12 +95,25 @@ def test_an_oblique_scan_gives_the_same_voxels(slab):
 
 
 @needs_data
-@pytest.mark.parametrize(("slices", "least"), [(1, 0.65), (3, 0.8), (10, 0.9)])
+@pytest.mark.parametrize(("slices", "least"), [(1, 0.65), (10, 0.9)])
 def test_a_scan_of_few_slices_works(slab, slices, least):
     first = slab.TransformPhysicalPointToIndex(SLAB_NODULE_LPS)[2] - slices // 2
     thin = slab[:, :, first : first + slices]
     whole = on(thin, lns.segment_nodule(slab, SLAB_NODULE_LPS).mask)
     assert dice(on(thin, lns.segment_nodule(thin, SLAB_NODULE_LPS).mask), whole) > least
+
+
+@needs_data
+@pytest.mark.parametrize("slices", [1, 3, 5])
+def test_large_nodules_are_outlined_in_a_few_of_their_slices(slices):
+    overlaps = []
+    for case in (Case.of(block) for block in read_blocks(BLOCKS, "val") if block.scored and block.volume_mm3 >= 400):
+        point = case.points()[0]
+        first = max(case.ct.TransformPhysicalPointToIndex(point)[2] - slices // 2, 0)
+        thin = replace(case, ct=case.ct[:, :, first : first + slices], reference=case.reference[first : first + slices])
+        overlaps.append(dice(thin.mask(lns.segment_nodule, point), thin.reference))
+    assert np.mean(overlaps) > 0.85
+    assert min(overlaps) > 0
 
 
 @needs_data
@@ -138,15 +158,45 @@ def test_it_zooms_out_for_a_mass(diameter_mm, off_centre):
 
 
 @pytest.mark.parametrize(
-    ("radius_mm", "runtime", "looked_last"), [(8, "onnx", "default"), (25, "onnx", "mass"), (25, "torch", "mass")]
+    ("radius_mm", "wall_at_mm", "runtime", "looked_last"),
+    [(8, 0, "onnx", "default"), (25, 10, "onnx", "default"), (25, -4, "onnx", "mass"), (25, -4, "torch", "mass")],
 )
-def test_only_a_mass_is_handed_to_the_mass_model_on_the_same_runtime(monkeypatch, radius_mm, runtime, looked_last):
+def test_only_a_mass_against_a_wall_is_handed_over(monkeypatch, radius_mm, wall_at_mm, runtime, looked_last):
+    ct, lesion = balls(((0, 0, 0), radius_mm), field_mm=100)
+    hu, wall = sitk.GetArrayFromImage(ct), np.arange(lesion.shape[2]) * 0.8 - 50 > wall_at_mm
+    hu[..., wall] = np.random.default_rng(0).normal(-20, 20, hu[..., wall].shape)
+    walled = sitk.GetImageFromArray(hu)
+    walled.CopyInformation(ct)
     looked, call = [], Model.__call__
     monkeypatch.setattr(Model, "__call__", lambda model, patches: looked.append(model) or call(model, patches))
-    ct, lesion = balls(((0, 0, 0), radius_mm), field_mm=90)
-    nodule = lns.segment_nodule(ct, (0, 0, 0), device="cpu", runtime=runtime)
+
+    nodule = lns.segment_nodule(walled, (-radius_mm / 2, 0, 0), device="cpu", runtime=runtime)
+
     assert (looked[0].name, looked[-1].name, looked[-1].runtime.name) == ("default", looked_last, runtime)
-    assert dice(on(ct, nodule.mask), lesion) > 0.88
+    assert dice(on(ct, nodule.mask), lesion & ~wall) > 0.85
+
+
+@pytest.mark.parametrize(
+    ("click_mm", "shape", "score", "kept"),
+    [
+        (0, (32, 32, 32), 0.99, True),
+        (10, (32, 32, 32), 0.99, True),
+        (16, (32, 32, 32), 0.99, False),
+        (0, (32, 32, 16), 0.6, True),
+        (0, (32, 16, 16), 0.6, False),
+        (0, (32, 16, 16), 0.99, True),
+    ],
+)
+def test_what_lies_away_from_the_click_or_is_doubtful_and_has_no_end_is_refused(
+    monkeypatch, click_mm, shape, score, kept
+):
+    ct, ball = balls(((0, 0, 0), 8))
+    start = (np.array(ball.shape) - shape + 1) // 2
+    lesion = ball[box(start, start + shape)]
+    seen = Look(Grid(start, np.ones(3), shape), lesion * 1.0, lesion, score, lns.load_model().card.decision)
+    monkeypatch.setattr(search, "last_look", lambda *_: seen)
+    with nullcontext() if kept else pytest.raises(lns.NoNoduleError):
+        assert holds(lns.segment_nodule(ct, (click_mm, 0, 0)), (0, 0, 0))
 
 
 @pytest.mark.parametrize(("radius_mm", "hollow_mm"), [(8, 4), (15, 10), (25, 17)])
