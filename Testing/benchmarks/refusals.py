@@ -12,8 +12,6 @@ from scipy import ndimage
 
 import LungNoduleSegLib as lns
 
-CLICKS_PER_SCAN = 25
-
 
 def places(ct):
     """Masks of plain lung, of soft tissue outside the lungs (muscle, heart, liver) and of vessels in them."""
@@ -42,12 +40,14 @@ if __name__ == "__main__":
     parser.add_argument("scans", nargs="+")
     parser.add_argument("--method", default="network")
     parser.add_argument("--model", default="default")
+    parser.add_argument("--clicks", type=int, default=25, help="of each kind, in each scan")
+    parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    rng, outcomes = np.random.default_rng(0), {}
+    rng, outcomes = np.random.default_rng(arguments.seed), {}
     for path in arguments.scans:
         ct = lns.read_ct(path)
         for kind, mask in places(ct).items():
-            for flat in rng.choice(np.flatnonzero(mask), CLICKS_PER_SCAN):
+            for flat in rng.choice(np.flatnonzero(mask), arguments.clicks):
                 found = outcome(ct, np.unravel_index(flat, mask.shape), method=arguments.method, model=arguments.model)
                 outcomes.setdefault(kind, []).append(found)
     print("| Click on | Clicks | Refused | Refused or doubtful |\n|---|---|---|---|")
