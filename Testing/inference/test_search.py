@@ -176,6 +176,15 @@ def test_only_a_mass_against_a_wall_is_handed_over(monkeypatch, radius_mm, wall_
     assert dice(on(ct, nodule.mask), lesion & ~wall) > 0.85
 
 
+@pytest.mark.parametrize(("model", "batches"), [("default", [1, 4]), ("fast", [1])])
+def test_a_small_nodule_takes_a_centred_look_unless_the_card_says_not(monkeypatch, model, batches):
+    ct, lesion = balls(((0, 0, 0), 4))
+    sizes, call = [], Model.__call__
+    monkeypatch.setattr(Model, "__call__", lambda model, patches: sizes.append(len(patches)) or call(model, patches))
+    assert dice(on(ct, lns.segment_nodule(ct, (1, 0, 0), model=model).mask), lesion) > 0.8
+    assert sizes == batches
+
+
 @pytest.mark.parametrize(
     ("click_mm", "shape", "score", "kept"),
     [
