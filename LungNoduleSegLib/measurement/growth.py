@@ -22,7 +22,7 @@ REPEAT_PERCENT: dict[str, dict[str, float]] = {
     "thick": {"small": 47, "large": 28},
     "very thick": {"small": 79, "large": 49},
 }
-"""This method's own scatter: 95% of unchanged nodules stay within it under added noise and another click, on the same
+"""The default model's scatter: 95% of unchanged nodules stay within it under added noise and another click, on the same
 thin slices, or on thicker ones of up to or over `THICK_SLICE_MM`. Printed by Testing/benchmarks/measurements.py."""
 
 SMALL_MM = 8.0
