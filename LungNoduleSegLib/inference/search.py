@@ -92,7 +92,7 @@ def _search(volume: Volume, clicks: Clicks, model: Model, first_corners: np.ndar
 
 
 def _is_plausible(volume: Volume, seen: Look, point: np.ndarray) -> bool:
-    """Whatever its score: is it a lesion of the lung, with an end, at the place that was clicked?"""
+    """Whether it is a lesion of the lung at the place that was clicked and, if it is doubtful, has an end."""
     if not seen.lesion.any() or seen.extent_mm(volume) > LARGEST_LESION_MM:
         return False
     # By its box, so that a click in a cavity is no distance away.

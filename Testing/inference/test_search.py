@@ -53,6 +53,14 @@ def phantom():
     return chest_phantom()
 
 
+@pytest.fixture
+def passes(monkeypatch):
+    """The model and the number of patches of each pass through a network."""
+    made, call = [], Model.__call__
+    monkeypatch.setattr(Model, "__call__", lambda model, x: made.append((model, len(x))) or call(model, x))
+    return made
+
+
 @needs_data
 @pytest.mark.parametrize(("model", "floor"), [("default", 0.825), ("fast", 0.82)])
 def test_validation_dice_is_the_cards_and_above_the_floor(model, floor):
@@ -161,28 +169,25 @@ def test_it_zooms_out_for_a_mass(diameter_mm, off_centre):
     ("radius_mm", "wall_at_mm", "runtime", "looked_last"),
     [(8, 0, "onnx", "default"), (25, 10, "onnx", "default"), (25, -4, "onnx", "mass"), (25, -4, "torch", "mass")],
 )
-def test_only_a_mass_against_a_wall_is_handed_over(monkeypatch, radius_mm, wall_at_mm, runtime, looked_last):
+def test_only_a_mass_against_a_wall_is_handed_over(passes, radius_mm, wall_at_mm, runtime, looked_last):
     ct, lesion = balls(((0, 0, 0), radius_mm), field_mm=100)
     hu, wall = sitk.GetArrayFromImage(ct), np.arange(lesion.shape[2]) * 0.8 - 50 > wall_at_mm
     hu[..., wall] = np.random.default_rng(0).normal(-20, 20, hu[..., wall].shape)
     walled = sitk.GetImageFromArray(hu)
     walled.CopyInformation(ct)
-    looked, call = [], Model.__call__
-    monkeypatch.setattr(Model, "__call__", lambda model, patches: looked.append(model) or call(model, patches))
 
     nodule = lns.segment_nodule(walled, (-radius_mm / 2, 0, 0), device="cpu", runtime=runtime)
 
+    looked = [model for model, _ in passes]
     assert (looked[0].name, looked[-1].name, looked[-1].runtime.name) == ("default", looked_last, runtime)
-    assert dice(on(ct, nodule.mask), lesion & ~wall) > 0.85
+    assert dice(on(ct, nodule.mask), lesion & ~wall) > 0.88
 
 
 @pytest.mark.parametrize(("model", "batches"), [("default", [1, 4]), ("fast", [1])])
-def test_a_small_nodule_takes_a_centred_look_unless_the_card_says_not(monkeypatch, model, batches):
+def test_a_small_nodule_takes_a_centred_look_unless_the_card_says_not(passes, model, batches):
     ct, lesion = balls(((0, 0, 0), 4))
-    sizes, call = [], Model.__call__
-    monkeypatch.setattr(Model, "__call__", lambda model, patches: sizes.append(len(patches)) or call(model, patches))
     assert dice(on(ct, lns.segment_nodule(ct, (1, 0, 0), model=model).mask), lesion) > 0.8
-    assert sizes == batches
+    assert [size for _, size in passes] == batches
 
 
 @pytest.mark.parametrize(
